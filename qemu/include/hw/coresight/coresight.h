@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * What all CoreSight components share: the management registers and the
+ * trace bus (ATB).
+ *
+ * Reference: Arm CoreSight Architecture Specification v3.0 (IHI 0029).
+ *
+ * The bus carries a trace ID and bytes; only sinks format. A transfer ends
+ * before coresight_send() returns, so nothing is ever in flight.
+ *
+ * Every function and method here runs under the BQL, except where it says
+ * otherwise.
+ */
+
+#ifndef HW_CORESIGHT_CORESIGHT_H
+#define HW_CORESIGHT_CORESIGHT_H
+
+#include "exec/memory.h"
+#include "hw/qdev-core.h"
+#include "migration/vmstate.h"
+#include "qom/object.h"
+
+#define TYPE_CORESIGHT_DEVICE "coresight-device"
+OBJECT_DECLARE_TYPE(CoreSightDevice, CoreSightDeviceClass, CORESIGHT_DEVICE)
+
+/* Components that belong to a CPU. A TRBE's GPIO output 0 is its PPI. */
+#define TYPE_CORESIGHT_ETM4         "coresight-etm4"
+#define TYPE_CORESIGHT_ETM4_SYSREG  "coresight-etm4-sysreg"
+#define TYPE_CORESIGHT_ETE          "coresight-ete"
+#define TYPE_CORESIGHT_TRBE         "coresight-trbe"
+
+#define CORESIGHT_BLOCK_SIZE 0x1000
+
+/* The peripheral ID of a part designed by Arm */
+#define CORESIGHT_ARM_PID(part) (0x000bb000 | (part))
+
+/* AUTHSTATUS: non-secure debug, invasive and not, is permitted */
+#define CORESIGHT_AUTH_NONSECURE 0xf
+
+/* For accepts() and forwards(): would the port pass any trace ID at all? */
+#define CORESIGHT_ANY_ID (-1)
+
+typedef struct CoreSightConnection {
+    CoreSightDevice *from;
+    CoreSightDevice *to;
+    unsigned from_port;
+    unsigned to_port;
+    CoreSightDevice *only_source;   /* "filter-source", or NULL */
+} CoreSightConnection;
+
+struct CoreSightDevice {
+    DeviceState parent_obj;
+
+    /* Set by the topology before realize */
+    char *name;                     /* of the device tree node */
+    CPUState *cpu;                  /* NULL unless it belongs to one */
+
+    /* Set by the model, in instance_init or realize */
+    uint32_t pid;                   /* PIDR3 to PIDR0, a byte each */
+    uint32_t devarch;
+    uint32_t devid;
+    uint32_t devtype;
+    uint32_t authstatus;
+    uint64_t devaff;
+    bool no_lock;                   /* has no software lock */
+
+    /* The rest belongs to the common code */
+    MemoryRegion iomem;
+    GPtrArray *inputs;              /* of CoreSightConnection */
+    GPtrArray *outputs;
+    uint64_t last_walk;
+    CoreSightDevice *walk_next;
+    uint8_t walk_id;
+    uint32_t claim;
+    bool locked;
+    uint32_t fault_claim;
+    uint32_t fault_dead;
+    uint64_t accesses;
+    uint64_t violations;
+};
+
+/* Every method is optional. */
+struct CoreSightDeviceClass {
+    DeviceClass parent_class;
+
+    /*
+     * Registers below the management block at 0xf00. Accesses are aligned,
+     * of 4 bytes, or of 8 if @wide_access. A write while the software lock
+     * is set does not get here.
+     */
+    uint64_t (*read)(CoreSightDevice *dev, hwaddr offset, unsigned size);
+    void (*write)(CoreSightDevice *dev, hwaddr offset, uint64_t value,
+                  unsigned size);
+    bool wide_access;
+
+    /* Source: coresight_send() whatever is buffered, before returning. */
+    void (*flush)(CoreSightDevice *dev);
+    /* Source: a sink has started; emit a synchronization sequence soon. */
+    void (*sync)(CoreSightDevice *dev);
+
+    /* Is this input open? If NULL, all are. */
+    bool (*accepts)(CoreSightDevice *dev, unsigned port, int id);
+    /* Does this output pass the ID? If NULL, all do. */
+    bool (*forwards)(CoreSightDevice *dev, unsigned port, int id);
+    /* Link: the ID under which trace leaves. If NULL, that it came with. */
+    uint8_t (*relabel)(CoreSightDevice *dev, uint8_t id);
+    /* Sink: store the bytes, or drop them if not capturing. */
+    void (*capture)(CoreSightDevice *dev, uint8_t id, const uint8_t *data,
+                    size_t len);
+};
+
+extern const VMStateDescription vmstate_coresight_device;
+
+#define VMSTATE_CORESIGHT_DEVICE(_field, _state) \
+    VMSTATE_STRUCT(_field, _state, 1, vmstate_coresight_device, CoreSightDevice)
+
+/* Join an output to an input. Returns the connection, which @from owns. */
+CoreSightConnection *coresight_connect(CoreSightDevice *from,
+                                       unsigned from_port,
+                                       CoreSightDevice *to, unsigned to_port);
+
+/*
+ * Deliver trace to every sink that open ports lead to, once each however
+ * many routes there are. It never calls back into a source.
+ */
+void coresight_send(CoreSightDevice *source, uint8_t id, const uint8_t *data,
+                    size_t len);
+
+/* Call flush(), or sync(), on each source with an open route to @sink. */
+void coresight_request_flush(CoreSightDevice *sink);
+void coresight_request_sync(CoreSightDevice *sink);
+
+/*
+ * The management registers (0xf00 and up), for a model that also offers
+ * them as system registers. The software lock does not apply.
+ */
+uint32_t coresight_mgmt_read(CoreSightDevice *dev, hwaddr offset);
+void coresight_mgmt_write(CoreSightDevice *dev, hwaddr offset, uint32_t value);
+
+/*
+ * Count and log a register access. Memory-mapped ones are logged already.
+ * Returns false if the device is dead and the access must have no effect.
+ */
+bool coresight_log_access(CoreSightDevice *dev, bool is_write, hwaddr offset,
+                          uint64_t value);
+
+/*
+ * Report that the guest broke the programming model. Needs no lock.
+ * @rule is a short, fixed word such as "write-while-enabled".
+ */
+void coresight_violation(CoreSightDevice *dev, const char *rule,
+                         const char *fmt, ...) G_GNUC_PRINTF(3, 4);
+
+/*
+ * In instance_init: offer the property "fault-@name", which is 0 when the
+ * device is healthy. It may be set before realize and at any time after, and
+ * a reset leaves it alone.
+ */
+void coresight_add_fault(CoreSightDevice *dev, const char *name,
+                         uint32_t *value);
+
+#endif
