@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# The entry point. The work is done in scripts/harness, which takes these
+# variables from the environment, so that their text never meets a shell.
+
+BASE ?= 7.3
+BOARD ?= juno
+TREE = linux
+T =
+C =
+B =
+export BASE BOARD TREE T C B
+
+HARNESS := test test-all check bench tree export series update clean-cache
+
+.PHONY: help run clean $(HARNESS)
+.NOTPARALLEL:
+
+define HELP
+run          boot BOARD, trace `uname -a` with no sink named, and decode it
+test         KUnit, kselftests, model and end-to-end tests (T='pytest args')
+test-all     the same, with the long runs
+check        static checks (C='names')
+bench        stock against the series (B='names')
+series       write the patch sets for `git am` to build/series/
+tree         assemble the series as a git tree in build/ (TREE=linux|qemu)
+export       write that tree's commits back to this repository
+update       fetch Debian's newest point releases
+clean        remove build/, but for the assembled trees
+clean-cache  remove the downloads and builds that all checkouts share
+
+BOARD is juno, db410c, a name in boards/, or a .dts or .dtb file.
+BASE is the Linux version. LINUX_SRC and QEMU_SRC replace the downloads.
+endef
+
+help:
+	@:$(info $(HELP))
+
+run: python
+	@scripts/vm --base "$$BASE" --board "$$BOARD" -- bash -s <scripts/guest/demo
+
+$(HARNESS): python
+	@PYTHONPATH=scripts /usr/bin/python3 -m harness $@
+
+clean:
+	rm -rf $(filter-out build/linux build/qemu,$(wildcard build/*))
+
+# The harness installs every other host package, but cannot install itself.
+.PHONY: python
+python:
+	@test -x /usr/bin/python3 || $$(test "$$(id -u)" = 0 || echo sudo) \
+		sh -c 'apt-get update; apt-get install -y python3' >&2

@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What the Makefile's targets do."""
+
+import argparse
+import importlib
+import os
+import shlex
+import sys
+
+from . import (TOP, Failure, cache, check, export, host, program, say, series,
+               sources, tree)
+
+
+def project(base: str, name: str) -> series.Project:
+    if name not in ("linux", "qemu"):
+        raise Failure(f"TREE is linux or qemu, not '{name}'")
+    return series.linux(base) if name == "linux" else series.qemu()
+
+
+def write_series(base: str) -> None:
+    out = TOP / "build/series" / base
+    export.mail(base, out)
+    for folder in sorted(out.glob("*")):
+        say(f"{folder}: {len(list(folder.glob('*.patch')))} patches")
+
+
+def test(selection: str, *options: str) -> None:
+    host.require(host.BUILD + host.TEST)
+    os.execv(sys.executable, [sys.executable, "-m", "pytest", *options,
+                              *shlex.split(selection)])
+
+
+def bench(names: str) -> None:
+    host.require(host.BUILD + host.TEST)
+    known = sorted(path.stem for path in TOP.glob("bench/[a-z]*.py"))
+    for name in names.split() or known:
+        if name not in known:
+            raise Failure(f"B is one of {', '.join(known)}, not '{name}'")
+        importlib.import_module(f"bench.{name}").main()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("target")
+    target = parser.parse_args().target
+    base = os.environ["BASE"]
+    match target:
+        case "tree":
+            tree.assemble(project(base, os.environ["TREE"]))
+        case "export":
+            export.export(project(base, os.environ["TREE"]))
+        case "series":
+            write_series(base)
+        case "test":
+            test(os.environ["T"], "-m", "not slow")
+        case "test-all":
+            test(os.environ["T"])
+        case "check":
+            check.run(base, os.environ["C"].split())
+        case "bench":
+            bench(os.environ["B"])
+        case "update":
+            sources.forget_downloads()
+            say(f"Linux {sources.linux_version(sources.linux(base))}")
+        case "clean-cache":
+            cache.remove(cache.ROOT)
+
+
+program(main)

@@ -1,0 +1,145 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Static checks. Each returns its complaints, and raises if it cannot run."""
+
+import re
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from . import (TOP, Failure, apt, cache, export, host, kernel, say, series,
+               sources, step)
+from .files import read_all
+
+CHECKPATCH = ("--strict", "--no-signoff", "--show-types", "--quiet",
+              "--ignore=FILE_PATH_CHANGES")
+OUR_FOLDERS = (".ci", "bench", "scripts", "tests", "tools")
+PLANTED = "int coresight_planted(int __user *p) { return *p; }\n"
+
+
+def complaints(*command: step.Word, cwd: Path = TOP) -> str:
+    result = subprocess.run(command, cwd=cwd, env=step.environment(),
+                            text=True, stdout=subprocess.PIPE,
+                            stderr=subprocess.STDOUT)
+    if not result.returncode:
+        return ""
+    return result.stdout or f"{command[0]}: status {result.returncode}\n"
+
+
+def checkpatch(base: str) -> str:
+    linux, qemu = sources.linux(base), sources.qemu()
+    script = (linux / "scripts/checkpatch.pl", f"--root={linux}", *CHECKPATCH)
+    with tempfile.TemporaryDirectory() as name:
+        export.mail(base, Path(name, "sets"))
+        patches = sorted(Path(name).glob("sets/*/*.patch"))
+        found = complaints(*script, *patches, cwd=linux) if patches else ""
+        found += "".join(f"{path.name} lacks 'Assisted-by: LLM'\n"
+                         for path in patches
+                         if "\nAssisted-by: LLM\n" not in path.read_text())
+    if tests := sorted(TOP.glob("tests/**/*.[ch]")):
+        found += complaints(*script, "--file", *tests, cwd=linux)
+    script_qemu = (qemu / "scripts/checkpatch.pl", "--quiet", "--no-signoff")
+    if models := sorted(TOP.glob("qemu/**/*.[ch]")):
+        found += complaints(*script_qemu, "--file", *models, cwd=qemu)
+    for path in sorted(TOP.glob("patches/qemu/*/*.patch")):
+        found += complaints(*script_qemu, "--patch", path, cwd=qemu)
+    return found
+
+
+def compile_drivers(base: str, title: str, *options: str,
+                    planted: bool = False) -> list[str]:
+    """The diagnostics from compiling every driver file that we touch."""
+    overlay = kernel.driver_files(base)
+    objects = [Path(path).with_suffix(".o").name for path in overlay
+               if path.endswith(".c")] or ["coresight-core.o"]
+    with (step.Step(title) as work,
+          kernel.driver_tree(base, False, overlay, work) as tree):
+        if planted:
+            (tree / "planted.h").write_text(PLANTED)
+            options += (f"CF=-include {tree}/planted.h",)
+            objects = objects[:1]
+        for name in objects:
+            (tree / kernel.DRIVERS / name).unlink(missing_ok=True)
+        work.run(*kernel.MAKE, f"CC=ccache {kernel.CROSS}gcc", *options,
+                 f"M={kernel.DRIVERS}", *objects, cwd=tree)
+        headers = [path for path in series.linux(base).own_files()
+                   if path in overlay and path.endswith(".h")]
+        if "W=1" in options and headers:
+            work.run("tools/docs/kernel-doc", "-none", "-Wall", *headers,
+                     cwd=tree)
+    return re.findall(r"(?mi)^.*\b(?:warning|error): .*\n",
+                      work.log.read_text())
+
+
+def warnings(base: str) -> str:
+    return "".join(compile_drivers(base, "compiling with W=1", "W=1"))
+
+
+def build_sparse() -> Path:
+    """Linux turns checking off for a sparse as old as Debian 12's."""
+    def build(out: Path) -> None:
+        with step.Step("building sparse") as work:
+            apt.fetch(work, "sid", "sparse", out, source=True)
+            work.shell("tar -xf ./*.orig.tar.?z --strip-components=1", cwd=out)
+            work.run("make", step.JOBS, "sparse", cwd=out)
+
+    return cache.product("sparse", (), build) / "sparse"
+
+
+def sparse(base: str) -> str:
+    options = ("C=1", f"CHECK={build_sparse()}")
+    if not any("noderef" in line for line in compile_drivers(
+            base, "trying sparse on a mistake", *options, planted=True)):
+        raise Failure("sparse did not notice a planted mistake")
+    ours = {Path(path).name for path in series.linux(base).own_files()}
+    return "".join(line for line in
+                   compile_drivers(base, "running sparse", *options)
+                   if Path(line.split(":")[0]).name in ours)
+
+
+def scripts(suffix: str, interpreter: bytes) -> list[str]:
+    return [f"{folder}/{path}" for folder in OUR_FOLDERS
+            for path, file in read_all(TOP / folder).items()
+            if path.endswith(suffix)
+            or re.match(rb"#!.*" + interpreter, file.data)]
+
+
+def shellcheck(base: str) -> str:
+    return complaints("shellcheck", *scripts(".sh", rb"sh\b"))
+
+
+def flake8(base: str) -> str:
+    return complaints("flake8", *scripts(".py", b"python"))
+
+
+def mypy(base: str) -> str:
+    return complaints("mypy", *(path for path in scripts(".py", b"python")
+                                if not path.startswith("tests/")))
+
+
+def roundtrip(base: str) -> str:
+    linux = series.linux(base)
+    return "".join(
+        [f"`make tree export` would change {path}\n"
+         for project in (linux, series.qemu())
+         for path in export.round_trip(project)]
+        + [f"no patch adds {path}\n" for path in linux.loose_files()])
+
+
+CHECKS: dict[str, Callable[[str], str]] = {
+    check.__name__: check for check in
+    (flake8, mypy, shellcheck, roundtrip, checkpatch, warnings, sparse)}
+
+
+def run(base: str, names: list[str]) -> None:
+    if unknown := set(names) - CHECKS.keys():
+        raise Failure(f"there is no check '{min(unknown)}'; "
+                      f"there are {', '.join(CHECKS)}")
+    host.require(host.BUILD + host.CHECK)
+    failed = []
+    for name in names or CHECKS:
+        if found := CHECKS[name](base):
+            failed.append(name)
+        print(f"{found}{name}: {'FAILED' if found else 'ok'}", flush=True)
+    if failed:
+        raise Failure(f"to repeat: make check C='{' '.join(failed)}'")

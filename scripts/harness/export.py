@@ -1,0 +1,160 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Write an assembled tree's commits back: to the repository, or as mail."""
+
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+from . import Failure, cache, say, series, sources, step, tree
+from .files import File, Files, read, write
+from .series import COVER, Patch, Project
+from .tree import git
+
+# The same text whatever the user's git configuration says.
+DIFF = ("diff-tree", "-r", "--no-commit-id", "--no-renames")
+
+
+def commits(where: Path, tip: str) -> list[tuple[str, str]]:
+    log = git(where, "log", "-z", "--reverse", "--format=%H %B", f"base..{tip}")
+    return [(entry.split(" ", 1)[0], entry.split(" ", 1)[1].rstrip() + "\n")
+            for entry in log.split("\0") if entry]
+
+
+def sets(where: Path, tip: str) -> dict[str, list[tuple[str, str]]]:
+    """Each set's commits; the first has the cover letter as its message."""
+    found: dict[str, list[tuple[str, str]]] = {}
+    for commit, message in commits(where, tip):
+        subject = message.splitlines()[0]
+        if cover := re.match(rf"{COVER}([\w-]+): ", message):
+            if git(where, *DIFF, commit) or cover[1] in found:
+                raise Failure(f"'{subject}' must change no file, and must "
+                              "open a new set")
+            current = found[cover[1]] = [(commit, message[cover.end():])]
+        elif not found:
+            raise Failure(f"'{subject}' comes before the first "
+                          f"'{COVER}SET: TITLE' commit")
+        elif subject.startswith(("fixup!", "squash!", "amend!")):
+            raise Failure(f"'{subject}' is still there: run "
+                          "`git rebase -i --autosquash base`")
+        else:
+            current.append((commit, message))
+    return found
+
+
+def as_patch(where: Path, commit: str, message: str) -> Patch:
+    subject = message.splitlines()[0]
+    if "\n---\n" in message or git(where, *DIFF, "--diff-filter=DT", commit):
+        raise Failure(f"cannot store '{subject}': a patch may not delete a "
+                      "file, or have a '---' line in its message")
+    adds = git(where, *DIFF, "--name-only", "--diff-filter=A", commit)
+    diff = git(where, *DIFF, "-p", "--diff-filter=M", commit)
+    name = re.sub(r"\W+", "-", subject.lower()).strip("-") + ".patch"
+    return Patch(name, message, adds.splitlines(),
+                 re.sub(r"(?m)^index .*\n", "", diff))
+
+
+def render(project: Project, where: Path, tip: str) -> Files:
+    """The repository files that hold the commits up to tip."""
+    groups = sets(where, tip)
+    texts = {"series": "".join(f"{group}\n" for group in groups)}
+    files = {}
+    for group, ((_, cover), *members) in groups.items():
+        texts |= {f"{group}/cover.txt": cover, f"{group}/series": ""}
+        for member in members:
+            patch = as_patch(where, *member)
+            if f"{group}/{patch.name}" in texts:
+                raise Failure(f"two commits would be stored as {patch.name}")
+            texts[f"{group}/{patch.name}"] = patch.text()
+            texts[f"{group}/series"] += f"{patch.name}\n"
+            for path in patch.adds:
+                mode, _, blob, *_ = git(where, "ls-tree", tip, path).split()
+                files[project.home(path)] = File(
+                    step.output("git", "cat-file", "blob", blob, cwd=where),
+                    mode == "100755")
+    return files | {f"patches/{project.name}/{name}": File(text.encode())
+                    for name, text in texts.items()}
+
+
+def alike(one: File | None, other: File | None) -> bool:
+    """Equal but for line numbers, which would churn in every later patch."""
+    def essence(file: File | None) -> File | None:
+        return file and file._replace(
+            data=re.sub(rb"(?m)^@@ -\d.*", b"@@", file.data))
+
+    return essence(one) == essence(other)
+
+
+def merge(path: str, ours: File | None, old: File | None,
+          new: File | None) -> File:
+    """Join the tree's change to a file with one made in the repository."""
+    if ours and old and new:
+        with tempfile.TemporaryDirectory() as name:
+            for index, file in enumerate((ours, old, new)):
+                write(Path(name, str(index)), file)
+            result = subprocess.run(["git", "merge-file", "-p", "0", "1", "2"],
+                                    cwd=name, capture_output=True)
+        if not result.returncode:
+            return File(result.stdout, new.executable)
+    raise Failure(f"{path} has changed both here and in the tree, and nothing "
+                  "was exported. Set its change here aside, and try again")
+
+
+def export(project: Project) -> None:
+    if not project.tree.exists():
+        raise Failure(f"there is no {project.tree}: run `make tree` first")
+    tree.require_clean(project)
+    old = render(project, project.tree, tree.SYNCED)
+    new = render(project, project.tree, "HEAD")
+    updates = {}
+    for path in sorted(old.keys() | new.keys()):
+        ours, before, after = (read(project.top / path), old.get(path),
+                               new.get(path))
+        if alike(before, after) or alike(ours, after):
+            continue
+        # A file that no patch added yet went into the tree untracked.
+        untouched = alike(ours, before) or (
+            not before and not path.startswith("patches/"))
+        updates[path] = (after if untouched
+                         else merge(path, ours, before, after))
+    for path, file in updates.items():
+        write(project.top / path, file)
+        say(f"{'wrote' if file else 'removed'} {path}")
+    git(project.tree, "update-ref", tree.SYNCED, "HEAD")
+
+
+def round_trip(project: Project) -> list[str]:
+    """The files that assembling and exporting would change."""
+    with tree.scratch(project) as where:
+        rendered = render(project, where, "HEAD")
+    stored = {str(path.relative_to(project.top)) for path in
+              (project.top / "patches" / project.name).rglob("*")
+              if path.is_file()}
+    return [path for path in sorted(stored | rendered.keys())
+            if not alike(read(project.top / path), rendered.get(path))]
+
+
+def mail(base: str, out: Path) -> None:
+    """Write each set as a cover letter and patches for `git am`."""
+    project = series.linux(base)
+    footing = f"Linux {sources.linux_version(project.source)}"
+    cache.remove(out)
+    with tree.scratch(project) as where:
+        name, address = tree.committer().rstrip(">").split(" <")
+        for number, (group, ((first, cover), *members)) in enumerate(
+                sets(where, "HEAD").items(), 1):
+            if not members:
+                continue
+            folder = out / f"{number}-{group}"
+            git(where, "-c", f"user.name={name}", "-c", f"user.email={address}",
+                "format-patch", "-q", "--cover-letter", "--no-signature",
+                "-o", folder, f"{first}..{members[-1][0]}")
+            title, _, body = cover.partition("\n")
+            # Not named .patch, so that `git am *.patch` passes over it.
+            draft = folder / "0000-cover-letter.patch"
+            draft.with_suffix(".eml").write_text(
+                draft.read_text().replace("*** SUBJECT HERE ***", title)
+                .replace("*** BLURB HERE ***",
+                         f"{body.strip()}\n\nBased on {footing}."))
+            draft.unlink()
+            footing += f", then '{title}'"

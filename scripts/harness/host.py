@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The Debian packages that the host needs, and their installation."""
+
+import functools
+import os
+import shlex
+import subprocess
+import sys
+
+from . import Failure, say, step
+
+BUILD = (
+    "bc", "bison", "build-essential", "ccache", "debian-archive-keyring",
+    "device-tree-compiler", "flex", "g++-aarch64-linux-gnu",
+    "gcc-aarch64-linux-gnu", "git", "kmod", "libattr1-dev", "libfdt-dev",
+    "libglib2.0-dev", "mmdebstrap", "ninja-build", "pkg-config",
+    "python3-setuptools", "python3-venv", "xz-utils", "zlib1g-dev",
+)
+TEST = (
+    "libdw-dev", "libelf-dev", "libopencsd-dev", "libtraceevent-dev",
+    "libzstd-dev", "python3-pytest",
+)
+CHECK = ("flake8", "mypy", "python3-git", "python3-ply", "shellcheck")
+
+
+def missing(packages: tuple[str, ...]) -> list[str]:
+    listing = step.output("dpkg-query", "-W", "-f",
+                          "${Package} ${db:Status-Status}\n").decode()
+    installed = set(listing.splitlines())
+    return [name for name in packages if f"{name} installed" not in installed]
+
+
+@functools.cache
+def require(packages: tuple[str, ...]) -> None:
+    """Install those of the packages that are missing."""
+    if not (wanted := missing(packages)):
+        return
+    say(f"installing host packages: {' '.join(wanted)}")
+    script = ("apt-get update; DEBIAN_FRONTEND=noninteractive apt-get install "
+              f"-y --no-install-recommends {shlex.join(wanted)}")
+    sudo = "sudo " if os.geteuid() else ""
+    command = f"{sudo}sh -c {shlex.quote(script)}"
+    if subprocess.run(command, shell=True, stdout=sys.stderr).returncode:
+        raise Failure(f"cannot install host packages. Run:\n  {command}")

@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What a VM is made of, and the QEMU command that starts it."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import (TOP, board, cache, kernel, perf, programs, qemu, rootfs,
+               sources)
+
+NINEP = "trans=virtio,msize=512000"
+KERNEL_ARGUMENTS = (
+    "console=ttyAMA0", "root=root", "rootfstype=9p", "ro",
+    f"rootflags={NINEP},cache=loose", "panic=-1", "oops=panic",
+    # The TRBE driver refuses KPTI, and kernel trace needs fixed addresses.
+    "kpti=0", "nokaslr",
+    # A busy host looks like a stall; a real hang ends in the timeout.
+    "rcupdate.rcu_cpu_stall_suppress=1",
+)
+ICOUNT = ("-icount", "shift=0,sleep=off", "-rtc", "clock=vm", "-seed", "1",
+          "-machine", "dtb-randomness=off")
+
+
+@dataclass(frozen=True)
+class Machine:
+    board: str = board.DEFAULT
+    base: str = sources.DEFAULT_BASE
+    stock: bool = False
+    debug: bool = False
+    icount: bool = False
+    memory: str = "2G"
+    # More for QEMU's command line, and for the kernel's.
+    options: Sequence[str] = ()
+    append: Sequence[str] = ()
+    # False runs unpatched QEMU, which has no CoreSight.
+    models: bool = True
+
+
+def quote(value: object) -> str:
+    """Keep a value in one piece inside a QEMU option."""
+    return str(value).replace(",", ",,")
+
+
+def export(tag: str, path: Path, writable: bool) -> list[str]:
+    return ["-fsdev", f"local,id={tag},path={quote(path)},security_model=none,"
+            f"multidevs=remap,readonly={'off' if writable else 'on'}",
+            "-device", f"virtio-9p-device,fsdev={tag},mount_tag={tag}"]
+
+
+def fstab(machine: Machine) -> str:
+    """Build what the guest sees, and say where it goes."""
+    base, stock = machine.base, machine.stock
+    # Stock perf first: the series then recompiles only what it changes.
+    folders = {
+        "/opt/perf.stock": perf.build(base, stock=True),
+        "/opt/perf": perf.build(base, stock),
+        "/usr/lib/modules": kernel.modules(base, machine.debug, stock),
+        "/opt/tools": programs.tools(base),
+        "/opt/tests": programs.workloads(),
+    }
+    products = cache.folder("products")
+    return "".join(f"{line}\n" for line in (
+        "proc /proc proc defaults",
+        "sys /sys sysfs defaults",
+        "debug /sys/kernel/debug debugfs defaults",
+        "trace /sys/kernel/tracing tracefs defaults",
+        "config /sys/kernel/config configfs defaults",
+        "pts /dev/pts devpts X-mount.mkdir",
+        "tmp /tmp tmpfs defaults",
+        f"cache /cache 9p {NINEP},cache=loose,ro",
+        # perf writes straight from its ring buffer, which 9p cannot pin.
+        f"share /share 9p {NINEP},cache=mmap",
+        *(f"/cache/{path.relative_to(products)} {target} none bind"
+          for target, path in folders.items())))
+
+
+def command(machine: Machine, job: Path, share: Path) -> list[str]:
+    """Build whatever is stale, and fill the job folder for scripts/guest."""
+    graph = board.load(machine.board, machine.base)
+    binary = qemu.binary(machine.models)
+    image = kernel.image(machine.base, machine.debug) / "Image"
+    (job / "fstab").write_text(fstab(machine))
+    models = machine.models and (TOP / "qemu").exists()
+    return [
+        # perf opens only its own user's files, and the guest's user is root.
+        *(["unshare", "--map-root-user"] if os.geteuid() else []),
+        str(binary), "-nodefaults", "-display", "none", "-no-reboot",
+        "-machine", "virt,gic-version=3", "-cpu", "cortex-a57",
+        "-smp", str(graph.cpus), "-m", machine.memory,
+        "-kernel", str(image),
+        "-append", " ".join([*KERNEL_ARGUMENTS, *machine.append]),
+        *(ICOUNT if machine.icount else ()),
+        *(["-device", f"coresight-topology,dtb={quote(graph.dtb)}"]
+          if models else []),
+        *export("root", rootfs.guest(), False),
+        *export("cache", cache.folder("products"), False),
+        *export("job", job, True),
+        *export("share", share, True),
+        *machine.options,
+    ]

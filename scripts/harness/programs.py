@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Cross-compile the guest's other programs: our tools, and test workloads."""
+
+from pathlib import Path
+
+from . import TOP, cache, kernel, series, sources, step, workdir
+from .files import read_all, under, write
+
+TOOLS = "tools/coresight/"
+SELFTESTS = "tools/testing/selftests/coresight/"
+CFLAGS = ("-O1", "-g", "-Wall", "-Werror", "-pthread", "-D_GNU_SOURCE")
+
+
+def tools(base: str) -> Path:
+    """bin/lscoresight, and the kselftests in selftests/."""
+    source = sources.linux(base)
+    overlay = under(series.overlay(series.linux(base)), TOOLS, SELFTESTS)
+
+    def build(out: Path) -> None:
+        with (workdir.prepared("tools", (), source, overlay) as home,
+              step.Step("building the CoreSight tools") as work):
+            if under(overlay, TOOLS):
+                work.run(*kernel.MAKE, "-C", TOOLS, f"DESTDIR={out}",
+                         "bindir=/bin", "install", cwd=home / "src")
+            if under(overlay, SELFTESTS):
+                work.run(*kernel.MAKE, "-C", "tools/testing/selftests",
+                         "TARGETS=coresight", "FORCE_TARGETS=1",
+                         f"INSTALL_PATH={out}/selftests", "install",
+                         cwd=home / "src")
+
+    return cache.product("tools", (source.name, overlay), build)
+
+
+def workloads() -> Path:
+    """A program in bin/ for each .c and .sh file in tests/guest/."""
+    files = read_all(TOP / "tests/guest")
+
+    def build(out: Path) -> None:
+        with step.Step("building the test programs") as work:
+            (out / "bin").mkdir()
+            for name, file in files.items():
+                write(out / "src" / name, file)
+            for path in sorted((out / "src").glob("*.c")):
+                work.run("ccache", f"{kernel.CROSS}gcc", *CFLAGS,
+                         f"-fdebug-prefix-map={out}=/opt/tests", "-o",
+                         f"bin/{path.stem}", f"src/{path.name}", cwd=out)
+            for path in (out / "src").glob("*.sh"):
+                work.run("install", path, out / "bin" / path.stem)
+
+    return cache.product("workloads", (CFLAGS, files), build)

@@ -1,0 +1,165 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Read a series from the repository, and work out what each commit holds.
+
+    patches/PROJECT/series          the sets, in order
+    patches/PROJECT/SET/cover.txt   a title, then the cover letter
+    patches/PROJECT/SET/series      the set's patches, in order
+    patches/PROJECT/SET/*.patch     message, "---", "Adds:" lines, diff
+
+Our own files are stored in their final form. Undoing the later patches' hunks
+gives the form in which a commit adds one.
+"""
+
+import os
+import re
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from . import TOP, Failure, sources, step
+from .files import Files, read, read_all, write
+
+COVER = "cover: "
+KCONFIG = "drivers/hwtracing/coresight/Kconfig.autosink"
+LINUX_FOLDERS = ("Documentation/", "arch/", "drivers/", "include/", "tools/")
+
+
+@dataclass
+class Patch:
+    """One commit. A set's cover letter is a commit that changes nothing."""
+    name: str
+    message: str
+    adds: list[str] = field(default_factory=list)
+    diff: str = ""
+
+    @classmethod
+    def parse(cls, name: str, text: str) -> "Patch":
+        message, mark, rest = text.partition("\n---\n")
+        if not mark:
+            raise Failure(f"{name} has no '---' line after its message")
+        head, mark, diff = rest.partition("diff --git ")
+        return cls(name, message + "\n",
+                   re.findall(r"(?m)^Adds: (.+)$", head), mark + diff)
+
+    def text(self) -> str:
+        adds = "".join(f"Adds: {path}\n" for path in self.adds)
+        return f"{self.message}---\n{adds}{self.diff}"
+
+    def edits(self) -> dict[str, str]:
+        """The diff, file by file."""
+        return {part.split()[2].removeprefix("a/"): part for part in
+                re.split(r"(?m)^(?=diff --git )", self.diff) if part}
+
+
+@dataclass(frozen=True)
+class Project:
+    name: str
+    source: Path
+    top: Path = TOP
+
+    @property
+    def tree(self) -> Path:
+        return self.top / "build" / self.name
+
+    def home(self, path: str) -> str:
+        """Where the repository keeps a file that we add to this project."""
+        if self.name == "qemu":
+            return f"qemu/{path}"
+        if path == KCONFIG:
+            return "Kconfig"
+        if not path.startswith(LINUX_FOLDERS):
+            raise Failure(f"the repository has no place for {path}: new files "
+                          f"go under {', '.join(LINUX_FOLDERS)}")
+        return path
+
+    def own_files(self) -> Files:
+        if self.name == "qemu":
+            return read_all(self.top / "qemu")
+        files = {KCONFIG: file} if (file := read(self.top / "Kconfig")) else {}
+        for folder in LINUX_FOLDERS:
+            files |= read_all(self.top, f"{folder}**/*")
+        return files
+
+    def patches(self) -> list[Patch]:
+        def text(name: str) -> str:
+            return (self.top / name).read_text()
+
+        patches = []
+        for group in text(f"patches/{self.name}/series").split():
+            folder = f"patches/{self.name}/{group}"
+            cover = f"{folder}/cover.txt"
+            patches.append(Patch(cover, f"{COVER}{group}: {text(cover)}"))
+            for name in text(f"{folder}/series").split():
+                path = f"{folder}/{name}"
+                patches.append(Patch.parse(path, text(path)))
+        return patches
+
+    def loose_files(self) -> list[str]:
+        """Our files that no patch adds, but for the guest's configuration."""
+        added = {path for patch in self.patches() for path in patch.adds}
+        return [path for path in self.own_files() if path not in added
+                and not path.startswith("arch/arm64/configs/")]
+
+
+def linux(base: str) -> Project:
+    return Project("linux", sources.linux(base))
+
+
+def qemu() -> Project:
+    return Project("qemu", sources.qemu())
+
+
+def apply(scratch: Path, diff: str, what: str, *options: str) -> None:
+    # One line of context is enough, so that point releases keep working.
+    # The missing --git-dir keeps git from finding an enclosing repository.
+    if diff:
+        step.output("git", "--git-dir=none", "apply", "-C1",
+                    "--whitespace=nowarn", *options, cwd=scratch,
+                    feed=diff.encode(), what=what)
+
+
+def replay(project: Project) -> list[tuple[Patch, Files]]:
+    """Each commit, with the files that it adds or changes."""
+    patches, own = project.patches(), project.own_files()
+    added = {path for patch in patches for path in patch.adds}
+    if lost := sorted(added - own.keys()):
+        raise Failure(f"a patch adds {project.home(lost[0])}, which is not in "
+                      "the repository")
+    commits = []
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        for path in added.union(*(patch.edits() for patch in patches)):
+            write(scratch / path, own[path] if path in added
+                  else read(project.source / path))
+        for patch in reversed(patches):
+            ours = [diff for path, diff in patch.edits().items()
+                    if path in added]
+            apply(scratch, "".join(ours), "a file of ours no longer has the "
+                  f"lines that {patch.name} gives it", "--reverse")
+        for patch in patches:
+            apply(scratch, patch.diff, f"{patch.name} does not apply")
+            commits.append((patch, {
+                path: file for path in [*patch.adds, *patch.edits()]
+                if (file := read(scratch / path))}))
+    return commits
+
+
+def working_files(tree: Path) -> Files:
+    """What differs from the base in an assembled tree, committed or not."""
+    names = (step.output("git", "diff", "-z", "--name-only", "base", "--",
+                         cwd=tree)
+             + step.output("git", "ls-files", "-z", "--others",
+                           "--exclude-standard", cwd=tree))
+    return {path: file for path in names.decode().split("\0")
+            if (file := read(tree / path))}
+
+
+def overlay(project: Project) -> Files:
+    """Every file that differs from the pristine source, in its final form."""
+    files = project.own_files()
+    if os.environ.get("FROM_TREE") and project.tree.exists():
+        files |= working_files(project.tree)
+    else:
+        for _, changed in replay(project):
+            files |= changed
+    return dict(sorted(files.items()))
