@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from . import (TOP, Failure, apt, cache, export, host, kernel, say, series,
+from . import (TOP, Failure, apt, cache, export, host, kernel, series,
                sources, step)
 from .files import read_all
 

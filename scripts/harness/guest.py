@@ -40,7 +40,7 @@ class Guest:
                  terminal: bool = False) -> None:
         self.machine = machine
         self.terminal = terminal
-        self.job = Path(tempfile.mkdtemp(prefix="vm-", dir=cache.folder("runs")))
+        self.job = Path(tempfile.mkdtemp("", "vm-", cache.folder("runs")))
         self.share = share or self.job / "share"
         self.kernel_log = cache.folder("logs") / f"kernel.{self.job.name}.log"
         self.qemu_log = self.job / "qemu.log"
@@ -73,9 +73,9 @@ class Guest:
         self.stdin, stdin = socket.socketpair()
         words += ["-chardev", f"file,id=log,path={quote(self.kernel_log)}",
                   "-serial", "chardev:log", "-device", "virtio-serial-device"]
-        for number, port in enumerate((control, stdin), 1):
-            words += ["-chardev", f"socket,id=p{number},fd={port.fileno()}",
-                      "-device", f"virtserialport,chardev=p{number},nr={number}"]
+        for n, port in enumerate((control, stdin), 1):
+            words += ["-chardev", f"socket,id=p{n},fd={port.fileno()}",
+                      "-device", f"virtserialport,chardev=p{n},nr={n}"]
         if self.terminal:
             words += ["-chardev", "stdio,id=tty,signal=off",
                       "-device", "virtconsole,chardev=tty"]

@@ -8,11 +8,10 @@ from .files import under
 
 INPUTS = ("tools/perf/", "tools/include/", "tools/lib/", "tools/arch/",
           "tools/build/")
-OPTIONS = (
-    "CORESIGHT=1", "WERROR=0", "prefix=/opt/perf", *(f"NO_{name}=1" for name in
-    "BABELTRACE2 CAPSTONE DEMANGLE JEVENTS JVMTI LIBBPF LIBDEBUGINFOD LIBLLVM "
-    "LIBNUMA LIBPFM4 LZMA RUST SDT SHELLCHECK SLANG".split()),
-)
+LEFT_OUT = ("BABELTRACE2 CAPSTONE DEMANGLE JEVENTS JVMTI LIBBPF LIBDEBUGINFOD "
+            "LIBLLVM LIBNUMA LIBPFM4 LZMA RUST SDT SHELLCHECK SLANG")
+OPTIONS = ("CORESIGHT=1", "WERROR=0", "prefix=/opt/perf",
+           *(f"NO_{name}=1" for name in LEFT_OUT.split()))
 
 # Stands in for the sysroot's python3-config, whose paths are the guest's.
 # With no interpreter for the target, perf's Python module is left out.

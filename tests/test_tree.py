@@ -1,0 +1,132 @@
+# SPDX-License-Identifier: GPL-2.0
+"""`make tree` and `make export`, on a project of two small files."""
+
+import pytest
+
+from harness import Failure, cache, export, series, tree
+from harness.files import read_all
+
+UPSTREAM = "".join(f"upstream line {n}\n" for n in range(40))
+OURS = "".join(f"our line {n}\n" for n in range(40))
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """Assembled and exported: our file is added, and grows in a later patch."""
+    monkeypatch.setattr(cache, "ROOT", tmp_path / "cache")
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@invalid")
+    monkeypatch.delenv("FROM_TREE", raising=False)
+    source, top = tmp_path / "source", tmp_path / "a checkout"
+    (source / "drivers").mkdir(parents=True)
+    (source / "drivers/core.c").write_text(UPSTREAM)
+    (top / "patches/linux/one").mkdir(parents=True)
+    (top / "patches/linux/series").write_text("one\n")
+    (top / "patches/linux/one/series").write_text("")
+    (top / "patches/linux/one/cover.txt").write_text("Title\n\nLetter.\n")
+    project = series.Project("linux", source, top)
+    tree.assemble(project)
+    (project.tree / "drivers/ours.c").write_text(OURS)
+    commit(project, "Add ours", "drivers/core.c", "line 3\n", "line three\n")
+    edit(project.tree / "drivers/core.c", "line 30\n", "line thirty\n")
+    commit(project, "Grow ours", "drivers/ours.c", "30\n", "30\nnew\n")
+    export.export(project)
+    return project
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def commit(project, message, path, old, new):
+    edit(project.tree / path, old, new)
+    tree.git(project.tree, "add", "-A")
+    tree.git(project.tree, "commit", "-m", message)
+
+
+def stored(project):
+    return read_all(project.top / "patches") | project.own_files()
+
+
+def test_our_file_is_stored_once_in_its_final_form(project):
+    assert "line 30\nnew\n" in (project.top / "drivers/ours.c").read_text()
+    assert not (project.top / "drivers/core.c").exists()
+    patch = (project.top / "patches/linux/one/add-ours.patch").read_text()
+    assert "Adds: drivers/ours.c" in patch
+    assert "our line" not in patch and "\nindex " not in patch
+
+
+def test_assembly_restores_every_commit(project):
+    before = tree.git(project.tree, "log", "--format=%T %B")
+    cache.remove(project.tree)
+    tree.assemble(project)
+    assert tree.git(project.tree, "log", "--format=%T %B") == before
+    assert export.round_trip(project) == []
+
+
+def test_round_trip_notices_a_stray_patch(project):
+    (project.top / "patches/linux/one/stray.patch").write_text("")
+    assert export.round_trip(project) == ["patches/linux/one/stray.patch"]
+
+
+def test_an_edit_in_place_falls_into_the_adding_commit(project):
+    edit(project.top / "drivers/ours.c", "line 5\n", "line five\n")
+    tree.assemble(project)
+    first = tree.git(project.tree, "show", "HEAD~:drivers/ours.c")
+    assert first == OURS.replace("line 5\n", "line five\n")
+
+
+@pytest.mark.parametrize("committed, words", [
+    (True, "not exported"), (False, "in no commit")])
+def test_unexported_work_is_not_overwritten(project, committed, words):
+    edit(project.tree / "drivers/core.c", "line 9\n", "precious\n")
+    if committed:
+        tree.git(project.tree, "commit", "-am", "Precious")
+    with pytest.raises(Failure, match=words):
+        tree.assemble(project)
+    assert "precious" in (project.tree / "drivers/core.c").read_text()
+
+
+def test_export_keeps_an_edit_made_in_the_repository(project):
+    edit(project.top / "drivers/ours.c", "line 5\n", "here\n")
+    commit(project, "More", "drivers/ours.c", "line 15\n", "there\n")
+    export.export(project)
+    text = (project.top / "drivers/ours.c").read_text()
+    assert "here\nour line 6" in text and "there\nour line 16" in text
+
+
+def test_a_conflicting_export_writes_nothing(project):
+    edit(project.top / "drivers/ours.c", "line 5\n", "here\n")
+    commit(project, "More", "drivers/ours.c", "line 5\n", "there\n")
+    before = stored(project)
+    with pytest.raises(Failure, match="drivers/ours.c has changed both"):
+        export.export(project)
+    assert stored(project) == before
+
+
+def test_dropping_commits_removes_their_files(project):
+    tree.git(project.tree, "reset", "--hard", "HEAD~2")
+    export.export(project)
+    assert sorted(stored(project)) == [
+        "linux/one/cover.txt", "linux/one/series", "linux/series"]
+
+
+def test_a_fixup_is_not_exported(project):
+    commit(project, "fixup! Add ours", "drivers/ours.c", "line 5\n", "five\n")
+    with pytest.raises(Failure, match="autosquash"):
+        export.export(project)
+
+
+def test_a_point_release_may_move_the_context(project):
+    edit(project.source / "drivers/core.c", "line 27\n", "line 27\nfix\n")
+    patched = series.overlay(project)["drivers/core.c"].data
+    assert b"fix\n" in patched and b"line thirty\n" in patched
+
+
+def test_a_patch_that_does_not_apply_is_named(project):
+    edit(project.source / "drivers/core.c", "line 30\n", "rewritten\n")
+    with pytest.raises(Failure, match="(?s)grow-ours.patch does not apply.*"
+                                      "drivers/core.c"):
+        series.overlay(project)
