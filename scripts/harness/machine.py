@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import (TOP, board, cache, kernel, perf, programs, qemu, rootfs,
-               sources)
+               series, sources)
 
 NINEP = "trans=virtio,msize=512000"
 KERNEL_ARGUMENTS = (
@@ -81,7 +81,7 @@ def command(machine: Machine, job: Path, share: Path) -> list[str]:
     binary = qemu.binary(machine.models)
     image = kernel.image(machine.base, machine.debug) / "Image"
     (job / "fstab").write_text(fstab(machine))
-    models = machine.models and (TOP / "qemu").exists()
+    models = machine.models and bool(series.qemu().patches()[1:])
     return [
         # perf opens only its own user's files, and the guest's user is root.
         *(["unshare", "--map-root-user"] if os.geteuid() else []),
