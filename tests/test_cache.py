@@ -67,8 +67,8 @@ def test_linux_src_of_another_version_is_refused(source, monkeypatch):
 
 
 def test_a_failed_build_leaves_no_product():
-    with pytest.raises(Failure, match="(?s)building it failed.*the reason"):
-        cache.product("it", (), shell_build("touch half; echo the reason; false"))
+    with pytest.raises(Failure, match="(?s)building it failed.*\\nwhy"):
+        cache.product("it", (), shell_build("touch half; echo why; false"))
     product = cache.product("it", (), shell_build("touch whole"))
     assert os.listdir(product) == ["whole"]
 

@@ -14,7 +14,7 @@ from .files import read_all
 CHECKPATCH = ("--strict", "--no-signoff", "--show-types", "--quiet",
               "--ignore=FILE_PATH_CHANGES")
 OUR_FOLDERS = (".ci", "bench", "scripts", "tests", "tools")
-PLANTED = "int coresight_planted(int __user *p) { return *p; }\n"
+PLANTED = "int planted(int __attribute__((noderef)) *p) { return *p; }\n"
 
 
 def complaints(*command: step.Word, cwd: Path = TOP) -> str:
