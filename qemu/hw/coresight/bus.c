@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The CoreSight trace bus
+ * The CoreSight trace bus, and the way from a sink to memory
  *
  * Boards have loops, and a ladder of replicators and funnels has a number of
  * routes exponential in its length. So a walk is breadth-first and enters a
@@ -8,6 +8,7 @@
  */
 
 #include "qemu/osdep.h"
+#include "exec/address-spaces.h"
 #include "hw/coresight/coresight.h"
 
 /* The queue is threaded through the devices, so walks must not nest. */
@@ -129,4 +130,18 @@ void coresight_request_sync(CoreSightDevice *sink)
             cc->sync(devs->pdata[i]);
         }
     }
+}
+
+static const MemTxAttrs only_ram = { .memory = true };
+
+bool coresight_dma_read(hwaddr address, void *data, size_t len)
+{
+    return address_space_read(&address_space_memory, address, only_ram, data,
+                              len) == MEMTX_OK;
+}
+
+bool coresight_dma_write(hwaddr address, const void *data, size_t len)
+{
+    return address_space_write(&address_space_memory, address, only_ram, data,
+                               len) == MEMTX_OK;
 }

@@ -220,6 +220,15 @@ void coresight_add_fault(CoreSightDevice *dev, const char *name,
                                    OBJ_PROP_FLAG_READWRITE);
 }
 
+void coresight_add_counter(CoreSightDevice *dev, const char *name,
+                           uint64_t *value)
+{
+    g_autofree char *property = g_strconcat("count-", name, NULL);
+
+    object_property_add_uint64_ptr(OBJECT(dev), property, value,
+                                   OBJ_PROP_FLAG_READ);
+}
+
 static void coresight_get_claim(Object *obj, Visitor *v, const char *name,
                                 void *opaque, Error **errp)
 {
@@ -260,10 +269,8 @@ static void coresight_init(Object *obj)
     dev->inputs = g_ptr_array_new();
     dev->outputs = g_ptr_array_new_with_free_func(g_free);
     coresight_add_fault(dev, "dead", &dev->fault_dead);
-    object_property_add_uint64_ptr(obj, "accesses", &dev->accesses,
-                                   OBJ_PROP_FLAG_READ);
-    object_property_add_uint64_ptr(obj, "violations", &dev->violations,
-                                   OBJ_PROP_FLAG_READ);
+    coresight_add_counter(dev, "accesses", &dev->accesses);
+    coresight_add_counter(dev, "violations", &dev->violations);
 }
 
 /* Only now is the object's class that of the model. */
@@ -284,17 +291,6 @@ static void coresight_finalize(Object *obj)
     g_ptr_array_unref(dev->outputs);
     g_free(dev->name);
 }
-
-const VMStateDescription vmstate_coresight_device = {
-    .name = TYPE_CORESIGHT_DEVICE,
-    .version_id = 1,
-    .minimum_version_id = 1,
-    .fields = (const VMStateField[]) {
-        VMSTATE_UINT32(claim, CoreSightDevice),
-        VMSTATE_BOOL(locked, CoreSightDevice),
-        VMSTATE_END_OF_LIST()
-    }
-};
 
 static void coresight_class_init(ObjectClass *klass, void *data)
 {

@@ -9,7 +9,7 @@
  * before coresight_send() returns, so nothing is ever in flight.
  *
  * Every function and method here runs under the BQL, except where it says
- * otherwise.
+ * otherwise. The models cannot be migrated.
  */
 
 #ifndef HW_CORESIGHT_CORESIGHT_H
@@ -17,7 +17,6 @@
 
 #include "exec/memory.h"
 #include "hw/qdev-core.h"
-#include "migration/vmstate.h"
 #include "qom/object.h"
 
 #define TYPE_CORESIGHT_DEVICE "coresight-device"
@@ -29,7 +28,26 @@ OBJECT_DECLARE_TYPE(CoreSightDevice, CoreSightDeviceClass, CORESIGHT_DEVICE)
 #define TYPE_CORESIGHT_ETE          "coresight-ete"
 #define TYPE_CORESIGHT_TRBE         "coresight-trbe"
 
+/* The output of a trace unit that leads to its CPU's TRBE */
+#define CORESIGHT_TRBE_PORT UINT_MAX
+
+#define TYPE_CORESIGHT_CATU         "coresight-catu"
+#define TYPE_CORESIGHT_CTCU         "coresight-ctcu"
+#define TYPE_CORESIGHT_CTI          "coresight-cti"
+#define TYPE_CORESIGHT_DEBUG        "coresight-cpu-debug"
+#define TYPE_CORESIGHT_ETB10        "coresight-etb10"
+#define TYPE_CORESIGHT_FUNNEL       "coresight-funnel"
+#define TYPE_CORESIGHT_REPLICATOR   "coresight-replicator"
+#define TYPE_CORESIGHT_STATIC       "coresight-static"
+#define TYPE_CORESIGHT_STM          "coresight-stm"
+#define TYPE_CORESIGHT_TMC          "coresight-tmc"
+#define TYPE_CORESIGHT_TNOC         "coresight-tnoc"
+#define TYPE_CORESIGHT_TPDA         "coresight-tpda"
+#define TYPE_CORESIGHT_TPDM         "coresight-tpdm"
+#define TYPE_CORESIGHT_TPIU         "coresight-tpiu"
+
 #define CORESIGHT_BLOCK_SIZE 0x1000
+#define CORESIGHT_STIMULUS_SIZE 0x100000
 
 /* The peripheral ID of a part designed by Arm */
 #define CORESIGHT_ARM_PID(part) (0x000bb000 | (part))
@@ -63,6 +81,7 @@ struct CoreSightDevice {
     uint32_t authstatus;
     uint64_t devaff;
     bool no_lock;                   /* has no software lock */
+    MemoryRegion *stimulus;         /* an STM's second region */
 
     /* The rest belongs to the common code */
     MemoryRegion iomem;
@@ -109,11 +128,6 @@ struct CoreSightDeviceClass {
                     size_t len);
 };
 
-extern const VMStateDescription vmstate_coresight_device;
-
-#define VMSTATE_CORESIGHT_DEVICE(_field, _state) \
-    VMSTATE_STRUCT(_field, _state, 1, vmstate_coresight_device, CoreSightDevice)
-
 /* Join an output to an input. Returns the connection, which @from owns. */
 CoreSightConnection *coresight_connect(CoreSightDevice *from,
                                        unsigned from_port,
@@ -158,5 +172,13 @@ void coresight_violation(CoreSightDevice *dev, const char *rule,
  */
 void coresight_add_fault(CoreSightDevice *dev, const char *name,
                          uint32_t *value);
+
+/* In instance_init: offer the read-only property "count-@name". */
+void coresight_add_counter(CoreSightDevice *dev, const char *name,
+                           uint64_t *value);
+
+/* A sink's access to RAM. It fails on anything else, such as a register. */
+bool coresight_dma_read(hwaddr address, void *data, size_t len);
+bool coresight_dma_write(hwaddr address, const void *data, size_t len);
 
 #endif

@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The system registers that a trace unit adds to its CPU
+ *
+ * Every unit brings TRFCR_EL1 (FEAT_TRF), even a memory-mapped one: without it
+ * perf cannot relate trace timestamps to its own clock.
+ *
+ * Left out: traps of these registers to higher exception levels.
+ */
+
+#include "qemu/osdep.h"
+#include "etm4.h"
+#include "target/arm/cpregs.h"
+
+#define TRFCR_WRITABLE  0x63
+#define MGMT_START      0xf00
+
+void coresight_advertise_feature(ARMCPU *cpu, uint64_t bits)
+{
+    uint32_t key = ENCODE_AA64_CP_REG(CP_REG_ARM64_SYSREG_CP, 0, 5, 3, 0, 0);
+    ARMCPRegInfo dfr0 = *get_arm_cp_reginfo(cpu->cp_regs, key);
+
+    /* The CPU is realized, so its ID registers are constants by now. */
+    dfr0.name = "ID_AA64DFR0_EL1";
+    dfr0.type |= ARM_CP_OVERRIDE;
+    dfr0.resetvalue |= bits;
+    define_one_arm_cp_reg(cpu, &dfr0);
+}
+
+static uint64_t trfcr_read(CPUARMState *env, const ARMCPRegInfo *ri)
+{
+    return CORESIGHT_ETM4(ri->opaque)->trfcr;
+}
+
+static void trfcr_write(CPUARMState *env, const ARMCPRegInfo *ri,
+                        uint64_t value)
+{
+    CoreSightEtm4 *s = ri->opaque;
+
+    s->trfcr = value & TRFCR_WRITABLE;
+    etm4_update_cpu(s);
+}
+
+static hwaddr sysreg_offset(const ARMCPRegInfo *ri)
+{
+    return 4 * (ri->crn << 7 | ri->opc2 << 4 | ri->crm);
+}
+
+/* Only the comparators are 64 bits wide. */
+static unsigned sysreg_size(hwaddr offset)
+{
+    return offset >= A_TRCACVR0 && offset < A_TRCCIDCCTLR0 ? 8 : 4;
+}
+
+static uint64_t sysreg_read(CPUARMState *env, const ARMCPRegInfo *ri)
+{
+    CoreSightDevice *dev = ri->opaque;
+    hwaddr offset = sysreg_offset(ri);
+    uint64_t value = offset >= MGMT_START ? coresight_mgmt_read(dev, offset) :
+                     etm4_read(dev, offset, sysreg_size(offset));
+
+    return coresight_log_access(dev, false, offset, value) ? value : 0;
+}
+
+static void sysreg_write(CPUARMState *env, const ARMCPRegInfo *ri,
+                         uint64_t value)
+{
+    CoreSightDevice *dev = ri->opaque;
+    hwaddr offset = sysreg_offset(ri);
+
+    if (!coresight_log_access(dev, true, offset, value)) {
+        return;
+    }
+    if (offset >= MGMT_START) {
+        coresight_mgmt_write(dev, offset, value);
+    } else {
+        etm4_write(dev, offset, value, sysreg_size(offset));
+    }
+}
+
+void etm4_define_sysregs(CoreSightEtm4 *s)
+{
+    static const ARMCPRegInfo trfcr = {
+        .name = "TRFCR_EL1", .state = ARM_CP_STATE_AA64,
+        .opc0 = 3, .opc1 = 0, .crn = 1, .crm = 2, .opc2 = 1,
+        .access = PL1_RW, .type = ARM_CP_IO | ARM_CP_NO_RAW,
+        .readfn = trfcr_read, .writefn = trfcr_write,
+    };
+    ARMCPU *cpu = ARM_CPU(s->parent_obj.cpu);
+
+    define_one_arm_cp_reg_with_opaque(cpu, &trfcr, s);
+    coresight_advertise_feature(cpu, 1ULL << R_ID_AA64DFR0_TRACEFILT_SHIFT);
+    if (!s->sysreg) {
+        return;
+    }
+
+    coresight_advertise_feature(cpu, 1ULL << R_ID_AA64DFR0_TRACEVER_SHIFT);
+    for (int crn = 0; crn < 8; crn++) {
+        ARMCPRegInfo page = {
+            .name = "TRC", .state = ARM_CP_STATE_AA64,
+            .opc0 = 2, .opc1 = 1, .crn = crn, .crm = CP_ANY, .opc2 = CP_ANY,
+            .access = PL1_RW, .type = ARM_CP_IO | ARM_CP_NO_RAW,
+            .readfn = sysreg_read, .writefn = sysreg_write,
+        };
+
+        define_one_arm_cp_reg_with_opaque(cpu, &page, s);
+    }
+}

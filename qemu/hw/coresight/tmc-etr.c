@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * How an ETR's frames reach memory: a flat buffer or its own scatter-gather
+ * table, then any CATU. RRP and RWP are addresses before the CATU.
+ */
+
+#include "qemu/osdep.h"
+#include "hw/registerfields.h"
+#include "qemu/bswap.h"
+#include "tmc.h"
+
+FIELD(SG_ENTRY, TYPE, 0, 2)
+FIELD(SG_ENTRY, PAGE, 4, 28)
+
+enum { SG_LAST = 1, SG_DATA, SG_LINK };
+
+#define SG_PAGE_SIZE 0x1000
+
+/* A CATU or a CTCU is joined to the ETR's output, though no trace goes there */
+static CoreSightConnection *etr_helper(CoreSightTmc *s, const char *type)
+{
+    GPtrArray *outputs = s->parent_obj.outputs;
+
+    for (unsigned i = 0; i < outputs->len; i++) {
+        CoreSightConnection *conn = outputs->pdata[i];
+
+        if (!strcmp(object_get_typename(OBJECT(conn->to)), type)) {
+            return conn;
+        }
+    }
+    return NULL;
+}
+
+bool tmc_etr_admits(CoreSightTmc *s, uint8_t id)
+{
+    CoreSightConnection *ctcu = etr_helper(s, TYPE_CORESIGHT_CTCU);
+
+    return !ctcu || CORESIGHT_DEVICE_GET_CLASS(ctcu->to)->accepts(
+        ctcu->to, ctcu->to_port, id);
+}
+
+/* Point RWP at the page that the entry at @address names, through one link. */
+static bool etr_enter_page(CoreSightTmc *s, uint64_t address)
+{
+    for (int links = 0; links < 2; links++) {
+        uint32_t entry, type;
+
+        if (!coresight_dma_read(address, &entry, sizeof(entry))) {
+            return false;
+        }
+        entry = le32_to_cpu(entry);
+        type = FIELD_EX32(entry, SG_ENTRY, TYPE);
+        s->sg_entry = address;
+        address = (uint64_t)FIELD_EX32(entry, SG_ENTRY, PAGE) * SG_PAGE_SIZE;
+        if (type != SG_LINK) {
+            s->rwp = address;
+            s->sg_last = type == SG_LAST;
+            return type == SG_LAST || type == SG_DATA;
+        }
+    }
+    return false;
+}
+
+static bool etr_rewind(CoreSightTmc *s)
+{
+    s->rwp = s->dba;
+    return !s->use_sg || etr_enter_page(s, s->dba);
+}
+
+bool tmc_etr_start(CoreSightTmc *s)
+{
+    bool ok;
+
+    /* SoC-600 goes on from the pointers and the Full bit that software set. */
+    if (s->soc600 && !s->use_sg) {
+        return true;
+    }
+    s->full = false;
+    ok = etr_rewind(s);
+    s->rrp = s->rwp;
+    return ok;
+}
+
+static bool etr_advance(CoreSightTmc *s)
+{
+    s->rwp += CORESIGHT_FRAME_SIZE;
+    if (!s->use_sg) {
+        if (s->rwp - s->dba < s->rsz * 4ULL) {
+            return true;
+        }
+    } else if (s->rwp % SG_PAGE_SIZE) {
+        return true;
+    } else if (!s->sg_last) {
+        return etr_enter_page(s, s->sg_entry + sizeof(uint32_t));
+    }
+    s->full = true;
+    s->wraps++;
+    return etr_rewind(s);
+}
+
+bool tmc_etr_store(CoreSightTmc *s, const uint8_t *frame)
+{
+    CoreSightConnection *catu = etr_helper(s, TYPE_CORESIGHT_CATU);
+    uint64_t address = s->rwp;
+
+    if ((catu && !coresight_catu_translate(catu->to, &address)) ||
+        !coresight_dma_write(address, frame, CORESIGHT_FRAME_SIZE) ||
+        !etr_advance(s)) {
+        return false;
+    }
+    if (s->full) {
+        s->rrp = s->rwp;
+    }
+    return true;
+}
