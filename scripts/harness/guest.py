@@ -67,23 +67,29 @@ class Guest:
 
     def _start(self) -> None:
         (self.job / "share").mkdir()
+        (self.job / "violations").touch()
+        (self.job / "bin").mkdir()
         shutil.copy(TOP / "scripts/guest/init", self.job)
+        shutil.copy(TOP / "scripts/guest/model", self.job / "bin")
         words = command(self.machine, self.job, self.share)
         self.control, control = socket.socketpair()
         self.stdin, stdin = socket.socketpair()
+        models, client = socket.socketpair()
+        ports = (control, stdin, client)
         words += ["-chardev", f"file,id=log,path={quote(self.kernel_log)}",
-                  "-serial", "chardev:log", "-device", "virtio-serial-device"]
-        for n, port in enumerate((control, stdin), 1):
+                  "-serial", "chardev:log", "-device", "virtio-serial-device",
+                  "-chardev", f"socket,id=models,fd={models.fileno()}"]
+        for n, port in enumerate(ports, 1):
             words += ["-chardev", f"socket,id=p{n},fd={port.fileno()}",
                       "-device", f"virtserialport,chardev=p{n},nr={n}"]
         if self.terminal:
             words += ["-chardev", "stdio,id=tty,signal=off",
                       "-device", "virtconsole,chardev=tty"]
         self.kernel_log.touch()
-        with control, stdin, self.qemu_log.open("w") as log:
+        with control, stdin, client, models, self.qemu_log.open("w") as log:
             self.qemu = subprocess.Popen(
                 ["setpriv", "--pdeathsig", "KILL", *words],
-                pass_fds=(control.fileno(), stdin.fileno()), stderr=log,
+                pass_fds=[end.fileno() for end in (*ports, models)], stderr=log,
                 stdin=None if self.terminal else subprocess.DEVNULL,
                 stdout=None if self.terminal else log)
 
@@ -120,6 +126,10 @@ class Guest:
         log = self.kernel_log.read_text(errors="replace")
         if trouble := KERNEL_TROUBLE.search(log):
             raise self._lost(f"the kernel reported: {trouble[0].strip()}")
+
+    def violations(self) -> list[str]:
+        """The register accesses so far that broke the programming model."""
+        return (self.job / "violations").read_text().splitlines()
 
     def _answer(self, seconds: float | None, doing: str,
                 meanwhile: Callable[[], None] = lambda: None) -> int:

@@ -20,6 +20,7 @@ TEST = (
     "libdw-dev", "libelf-dev", "libopencsd-dev", "libtraceevent-dev",
     "libzstd-dev", "python3-pytest",
 )
+ACPI = ("qemu-efi-aarch64",)
 CHECK = ("flake8", "mypy", "python3-git", "python3-ply", "shellcheck")
 
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import (TOP, board, cache, kernel, perf, programs, qemu, rootfs,
-               series, sources)
+from . import (board, cache, host, kernel, perf, programs, qemu, rootfs,
+               sources)
 
 NINEP = "trans=virtio,msize=512000"
 KERNEL_ARGUMENTS = (
@@ -20,6 +20,7 @@ KERNEL_ARGUMENTS = (
 )
 ICOUNT = ("-icount", "shift=0,sleep=off", "-rtc", "clock=vm", "-seed", "1",
           "-machine", "dtb-randomness=off")
+UEFI = "/usr/share/qemu-efi-aarch64/QEMU_EFI.fd"
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,10 @@ class Machine:
     stock: bool = False
     debug: bool = False
     icount: bool = False
+    acpi: bool = False
+    # Each is NODE:FAULT=NUMBER.
+    faults: Sequence[str] = ()
+    access_log: Path | None = None
     memory: str = "2G"
     # More for QEMU's command line, and for the kernel's.
     options: Sequence[str] = ()
@@ -75,13 +80,25 @@ def fstab(machine: Machine) -> str:
           for target, path in folders.items())))
 
 
+def topology(machine: Machine, dtb: Path, job: Path) -> list[str]:
+    """The CoreSight models, which take requests on the chardev `models`."""
+    settings = {
+        "dtb": dtb, "acpi": "on" if machine.acpi else "off",
+        "faults": " ".join(machine.faults), "control": "models",
+        "violation-log": job / "violations", "access-log": machine.access_log,
+    }
+    return ["-device", "coresight-topology" + "".join(
+        f",{name}={quote(value)}" for name, value in settings.items() if value)]
+
+
 def command(machine: Machine, job: Path, share: Path) -> list[str]:
     """Build whatever is stale, and fill the job folder for scripts/guest."""
     graph = board.load(machine.board, machine.base)
     binary = qemu.binary(machine.models)
     image = kernel.image(machine.base, machine.debug) / "Image"
     (job / "fstab").write_text(fstab(machine))
-    models = machine.models and bool(series.qemu().patches()[1:])
+    if machine.acpi:
+        host.require(host.ACPI)
     return [
         # perf opens only its own user's files, and the guest's user is root.
         *(["unshare", "--map-root-user"] if os.geteuid() else []),
@@ -91,8 +108,8 @@ def command(machine: Machine, job: Path, share: Path) -> list[str]:
         "-kernel", str(image),
         "-append", " ".join([*KERNEL_ARGUMENTS, *machine.append]),
         *(ICOUNT if machine.icount else ()),
-        *(["-device", f"coresight-topology,dtb={quote(graph.dtb)}"]
-          if models else []),
+        *(["-bios", UEFI] if machine.acpi else []),
+        *(topology(machine, graph.dtb, job) if machine.models else []),
         *export("root", rootfs.guest(), False),
         *export("cache", cache.folder("products"), False),
         *export("job", job, True),

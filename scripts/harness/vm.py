@@ -54,6 +54,12 @@ def parse() -> argparse.Namespace:
     add("--debug", action="store_true", help="add KASAN, UBSAN and lockdep")
     add("--icount", action="store_true",
         help="count instructions as time, for repeatable runs")
+    add("--acpi", action="store_true",
+        help="boot from UEFI, with the trace graph in ACPI tables")
+    add("--fault", metavar="NODE:FAULT=NUMBER", action="append", default=[],
+        help="break a device from the start; `model` does it in the guest")
+    add("--access-log", metavar="FILE", type=Path,
+        help="append every CoreSight register access to FILE")
     add("--share", metavar="DIR", type=Path,
         help="the guest's working directory (default: a temporary one)")
     add("--timeout", metavar="SECONDS", type=seconds,
@@ -85,18 +91,26 @@ def run(guest: Guest, command: list[str], timeout: float) -> int:
         return guest.wait(timeout, relay)
 
 
+def shell(guest: Guest, timeout: float | None) -> int:
+    say(f"The kernel log is {guest.kernel_log}\r")
+    guest.submit(SHELL.format(shlex.quote(os.environ.get("TERM", "dumb"))))
+    return guest.wait(timeout)
+
+
 def main() -> int:
     args = parse()
     if args.share and not args.share.is_dir():
         raise Failure(f"--share: {args.share} is not a directory")
     machine = Machine(args.board, args.base, args.stock, args.debug,
-                      args.icount)
+                      args.icount, args.acpi, args.fault, args.access_log)
     with Guest(machine, args.share and args.share.absolute(),
                terminal=not args.command) as guest:
         if notes := guest.qemu_log.read_text().rstrip():
             say(notes)
         if args.command:
-            return run(guest, args.command, args.timeout or DEFAULT_SECONDS)
-        say(f"The kernel log is {guest.kernel_log}\r")
-        guest.submit(SHELL.format(shlex.quote(os.environ.get("TERM", "dumb"))))
-        return guest.wait(args.timeout)
+            status = run(guest, args.command, args.timeout or DEFAULT_SECONDS)
+        else:
+            status = shell(guest, args.timeout)
+        for line in dict.fromkeys(guest.violations()):
+            say(f"warning: a driver broke the programming model: {line}")
+        return status
