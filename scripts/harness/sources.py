@@ -12,10 +12,12 @@ from . import Failure, apt, cache, host, step
 BASES = {"7.3": "trixie-backports"}
 DEFAULT_BASE = "7.3"
 
-UNPACK_LINUX = """
+# Debian has git ignore all but its own folder, which would hide our new files.
+UNPACK_LINUX = r"""
     dpkg-deb --fsys-tarfile "$1"/*.deb |
         tar -xO --wildcards '*/linux-source-*.tar.xz' |
-        xz -dT0 | tar -x --no-same-owner --strip-components=1"""
+        xz -dT0 | tar -x --no-same-owner --strip-components=1
+    sed -i '\|^/\*$|d' .gitignore"""
 
 # Debian strips the binaries that these two patches stop the build asking for.
 UNPACK_QEMU = """
