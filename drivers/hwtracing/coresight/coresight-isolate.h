@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Keeping one user's trace out of another's sink
+ */
+
+#ifndef _CORESIGHT_ISOLATE_H
+#define _CORESIGHT_ISOLATE_H
+
+#include <linux/coresight.h>
+#include <linux/types.h>
+
+int coresight_isolate_survey(struct coresight_path *path);
+bool coresight_isolate_possible(struct coresight_path *a,
+				struct coresight_path *b);
+
+#endif

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Who is using which path
+ */
+
+#ifndef _CORESIGHT_USAGE_H
+#define _CORESIGHT_USAGE_H
+
+#include <linux/coresight.h>
+#include <linux/types.h>
+
+enum coresight_user {
+	CORESIGHT_USER_NONE,
+	CORESIGHT_USER_SYSFS,
+	CORESIGHT_USER_PERF,
+	CORESIGHT_USER_LINK,
+};
+
+int coresight_usage_add(struct coresight_path *path);
+void coresight_usage_remove(struct coresight_path *path);
+struct coresight_device *coresight_usage_sink(struct coresight_device *source);
+enum coresight_user coresight_usage_user(struct coresight_device *sink,
+					 pid_t *owner);
+
+#endif
