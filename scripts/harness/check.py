@@ -36,7 +36,8 @@ def checkpatch(base: str) -> str:
         found += "".join(f"{path.name} lacks 'Assisted-by: LLM'\n"
                          for path in patches
                          if "\nAssisted-by: LLM\n" not in path.read_text())
-    if tests := sorted(TOP.glob("tests/**/*.[ch]")):
+    if tests := sorted([*TOP.glob("tests/**/*.[ch]"),
+                        *TOP.glob("scripts/guest/*.c")]):
         found += complaints(*script, "--file", *tests, cwd=linux)
     script_qemu = (qemu / "scripts/checkpatch.pl", "--quiet", "--no-signoff")
     if models := sorted(TOP.glob("qemu/**/*.[ch]")):

@@ -25,6 +25,8 @@ POLL_SECONDS = 0.1
 KERNEL_TROUBLE = re.compile(
     r"(?m)^.*\] +(WARNING:|BUG:|UBSAN:|Internal error:|Kernel panic|"
     r"Call trace:|INFO: task .* blocked|kmemleak: \d+ new suspected).*")
+# The stock ETM driver clears the OS lock before the software lock, at probe.
+STOCK_VIOLATION = "write-while-locked: 0x0 to 0x300"
 
 
 class Lost(Failure):
@@ -129,7 +131,8 @@ class Guest:
 
     def violations(self) -> list[str]:
         """The register accesses so far that broke the programming model."""
-        return (self.job / "violations").read_text().splitlines()
+        lines = (self.job / "violations").read_text().splitlines()
+        return [line for line in lines if not line.endswith(STOCK_VIOLATION)]
 
     def _answer(self, seconds: float | None, doing: str,
                 meanwhile: Callable[[], None] = lambda: None) -> int:

@@ -32,8 +32,9 @@ def tools(base: str) -> Path:
 
 
 def workloads() -> Path:
-    """A program in bin/ for each .c and .sh file in tests/guest/."""
-    files = read_all(TOP / "tests/guest")
+    """A program in bin/ for each .c and .sh file in a guest/ folder."""
+    files = read_all(TOP / "scripts/guest", "*.c")
+    files |= read_all(TOP / "tests/guest")
 
     def build(out: Path) -> None:
         with step.Step("building the test programs") as work:
