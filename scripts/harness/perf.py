@@ -8,9 +8,10 @@ from .files import under
 
 INPUTS = ("tools/perf/", "tools/include/", "tools/lib/", "tools/arch/",
           "tools/build/")
-LEFT_OUT = ("BABELTRACE2 CAPSTONE DEMANGLE JEVENTS JVMTI LIBBPF LIBDEBUGINFOD "
+LEFT_OUT = ("BABELTRACE2 CAPSTONE DEMANGLE JEVENTS JVMTI LIBDEBUGINFOD "
             "LIBLLVM LIBNUMA LIBPFM4 LZMA RUST SDT SHELLCHECK SLANG")
-OPTIONS = ("CORESIGHT=1", "WERROR=0", "prefix=/opt/perf",
+# libbpf stays: without it, every `perf record` prints two errors.
+OPTIONS = ("CORESIGHT=1", "WERROR=0", "BUILD_BPF_SKEL=0", "prefix=/opt/perf",
            *(f"NO_{name}=1" for name in LEFT_OUT.split()))
 
 # Stands in for the sysroot's python3-config, whose paths are the guest's.

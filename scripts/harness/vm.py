@@ -25,7 +25,7 @@ DEFAULT_SECONDS = 3600
 # In a process group of its own, so that what it leaves running can be ended.
 COMMAND = """
 set -m
-(exec -- {}) < <(cat /dev/vport*p2 2>/dev/null) &
+(exec -- {}) </dev/vport*p2 &
 set +m
 wait $! 2>/dev/null
 status=$?
