@@ -16,6 +16,7 @@ struct coresight_device;
  * struct coresight_vertex - a device's place in the trace graph
  * @link:	In the graph's list of devices.
  * @removed:	The device has been unregistered, and its pdata is gone.
+ * @principal:	Firmware prefers this sink.
  * @walk:	The last walk that reached it. The next five are that walk's.
  * @from:	The device from which it was reached.
  * @via:	The connection by which it was reached; NULL for a CPU's own sink.
@@ -31,6 +32,7 @@ struct coresight_device;
 struct coresight_vertex {
 	struct list_head link;
 	bool removed;
+	bool principal;
 
 	u64 walk;
 	struct coresight_device *from;

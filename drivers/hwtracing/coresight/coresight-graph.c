@@ -47,6 +47,9 @@ struct coresight_graph coresight_graph = {
 void coresight_graph_add(struct coresight_graph *graph,
 			 struct coresight_device *csdev)
 {
+	csdev->vertex.principal =
+		fwnode_property_present(dev_fwnode(&csdev->dev), "arm,principal-sink");
+
 	guard(coresight_graph_edit)(graph);
 	list_add_tail(&csdev->vertex.link, &graph->devices);
 }

@@ -57,6 +57,12 @@ static int cost_per_cpu(struct coresight_graph *graph,
 	return !coresight_is_percpu_sink(sink);
 }
 
+static int cost_firmware(struct coresight_graph *graph,
+			 struct coresight_device *sink)
+{
+	return !sink->vertex.principal;
+}
+
 static int cost_class(struct coresight_graph *graph,
 		      struct coresight_device *sink)
 {
@@ -83,6 +89,7 @@ static const struct coresight_rule_line {
 		    struct coresight_device *sink);
 } coresight_rule[] = {
 	{ "per-cpu", cost_per_cpu },
+	{ "firmware", cost_firmware },
 	{ "class", cost_class },
 	{ "closest", cost_closest },
 	{ "least-shared", cost_least_shared },

@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: GPL-2.0
+include ../scripts/Makefile.include
+
+bindir ?= /usr/bin
+
+override CFLAGS += -O2 -g -Wall -Wextra -D_GNU_SOURCE
+
+SOURCES := lscoresight.c graph.c text.c table.c json.c dot.c
+
+all: $(OUTPUT)lscoresight
+
+$(OUTPUT)lscoresight: $(SOURCES) lscoresight.h
+	$(QUIET_LINK)$(CC) $(CFLAGS) $(LDFLAGS) $(SOURCES) -o $@
+
+install: all
+	install -D -m 755 $(OUTPUT)lscoresight '$(DESTDIR)$(bindir)/lscoresight'
+
+clean:
+	rm -f $(OUTPUT)lscoresight
+
+.PHONY: all install clean

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A drawing for Graphviz, with the route from each source to its default sink
+ * in bold. sysfs shows neither filter-source nor firmware's order of ports, so
+ * where there are several routes to that sink the kernel may take another.
+ */
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "lscoresight.h"
+
+#define CHOSEN_COLOUR	"\"#0b6bcb\""
+
+struct mark {
+	const struct device *searched_for;
+	bool chosen;
+	bool *outputs;
+};
+
+static const char *dot_escape(int c)
+{
+	if (c == '"' || c == '\\')
+		return format("\\%c", c);
+	if (c == '&')
+		return "&amp;";
+
+	return iscntrl(c) ? " " : NULL;
+}
+
+/* Depth-first, as the kernel builds paths. It enters each device once. */
+static bool mark_route(const struct graph *graph, struct mark *marks,
+		       const struct device *source, const struct device *at,
+		       const struct device *sink)
+{
+	struct mark *mark = &marks[at - graph->devices];
+
+	if (at == sink)
+		return true;
+	if (mark->searched_for == source)
+		return false;
+	mark->searched_for = source;
+
+	for (int i = 0; i < at->nr_outputs; i++) {
+		if (mark_route(graph, marks, source, at->outputs[i].to, sink)) {
+			mark->outputs[i] = true;
+			return true;
+		}
+	}
+
+	return false;
+}
+
+static void print_id(const struct device *dev)
+{
+	putchar('"');
+	print_escaped(dev->name, dot_escape);
+	putchar('"');
+}
+
+static void print_line(const char *text)
+{
+	if (text) {
+		printf("\\n");
+		print_escaped(text, dot_escape);
+	}
+}
+
+static void print_node(const struct device *dev, bool chosen)
+{
+	putchar('\t');
+	print_id(dev);
+	printf(" [label=\"");
+	print_escaped(dev->name, dot_escape);
+	print_line(dev->label);
+	if (dev->default_sink)
+		print_line(format("%s (%s)", dev->default_sink, dev->reason ?: ""));
+	if (dev->type && dev->size > 0)
+		print_line(format("%s %s", dev->type, size_text(dev->size)));
+	else
+		print_line(dev->type);
+
+	printf("\", shape=%s%s];\n",
+	       is_sink(dev) ? "cylinder" : dev->kind == SOURCE ? "box" : "ellipse",
+	       chosen ? ", penwidth=2.5, color=" CHOSEN_COLOUR : "");
+}
+
+static void print_edge(const struct device *from, const struct device *to,
+		       bool chosen)
+{
+	putchar('\t');
+	print_id(from);
+	printf(" -> ");
+	print_id(to);
+	printf("%s;\n", chosen ? " [style=bold, color=" CHOSEN_COLOUR "]" : "");
+}
+
+void print_dot(const struct graph *graph)
+{
+	struct mark *marks = must(calloc(graph->count + 1, sizeof(*marks)));
+	struct mark *mark = marks;
+	struct device *sink;
+
+	printf("digraph coresight {\n"
+	       "\trankdir=LR;\n"
+	       "\tnode [fontname=\"sans-serif\", fontsize=11];\n"
+	       "\tedge [color=gray55];\n");
+
+	for_each_device(dev, graph)
+		mark++->outputs = must(calloc(dev->nr_outputs + 1, sizeof(bool)));
+
+	for_each_device(dev, graph) {
+		sink = graph_find(graph, dev->default_sink);
+		if (!sink)
+			continue;
+
+		marks[sink - graph->devices].chosen = true;
+		/* A CPU's own sink is not among its connections. */
+		if (!mark_route(graph, marks, dev, dev, sink))
+			print_edge(dev, sink, true);
+	}
+
+	for_each_device(dev, graph) {
+		if (dev->kind == HELPER)
+			continue;
+
+		mark = &marks[dev - graph->devices];
+		print_node(dev, mark->chosen);
+		for (int i = 0; i < dev->nr_outputs; i++) {
+			if (dev->outputs[i].to->kind != HELPER)
+				print_edge(dev, dev->outputs[i].to, mark->outputs[i]);
+		}
+	}
+	printf("}\n");
+}

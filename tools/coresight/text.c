@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Making and printing strings. The program is short-lived, and frees few. */
+
+#include <err.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+
+#include "lscoresight.h"
+
+void *must(void *allocated)
+{
+	if (!allocated)
+		errx(1, "out of memory");
+
+	return allocated;
+}
+
+char *format(const char *fmt, ...)
+{
+	va_list args;
+	char *text;
+	int len;
+
+	va_start(args, fmt);
+	len = vasprintf(&text, fmt, args);
+	va_end(args);
+
+	return must(len < 0 ? NULL : text);
+}
+
+char *size_text(long long bytes)
+{
+	const char *unit = "BKMG";
+
+	for (; bytes && bytes % 1024 == 0 && unit[1]; unit++)
+		bytes /= 1024;
+
+	return format("%lld%c", bytes, *unit);
+}
+
+/* Firmware's text may be any bytes. What is not UTF-8 becomes U+FFFD. */
+void print_escaped(const char *text, escape_fn *escape)
+{
+	const char *escaped;
+	wchar_t c;
+	int len;
+
+	for (; *text; text += len) {
+		len = mbtowc(&c, text, strlen(text));
+		if (len < 1 || c > 0x10ffff) {
+			fputs("\xef\xbf\xbd", stdout);
+			len = 1;
+			continue;
+		}
+
+		escaped = c < 0x80 ? escape(c) : NULL;
+		if (escaped)
+			fputs(escaped, stdout);
+		else
+			fwrite(text, len, 1, stdout);
+	}
+}

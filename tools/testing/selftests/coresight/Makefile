@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: GPL-2.0
+CFLAGS += -Wall -O2 $(KHDR_INCLUDES)
+
+TEST_GEN_PROGS := default_sink one_write
+LOCAL_HDRS := coresight.h
+
+include ../lib.mk
