@@ -14,8 +14,14 @@
  * common, yet etr1 gets both streams. So each path has a spill: its own devices
  * and those that its trace reaches from them unasked. Two paths meet if the
  * spill of either has a device of the other.
+ *
+ * Paths that meet can still be kept apart if they last meet at a programmable
+ * replicator. Each of its outputs can block trace IDs, in groups of 16. An
+ * output blocks only what it has to, as a source may use more IDs than the one
+ * that the kernel knows.
  */
 
+#include <linux/bitmap.h>
 #include <linux/coresight.h>
 #include <linux/list.h>
 #include <linux/overflow.h>
@@ -24,6 +30,10 @@
 #include "coresight-graph.h"
 #include "coresight-isolate.h"
 #include "coresight-priv.h"
+#include "coresight-trace-id.h"
+#include "coresight-usage.h"
+
+#define ID_GROUP_SIZE	16
 
 /* The path does not hold those that are not on it, so only compare them. */
 struct coresight_spill {
@@ -36,6 +46,26 @@ static bool coresight_is_programmable(struct coresight_device *csdev,
 {
 	return csdev->type == CORESIGHT_DEV_TYPE_LINK &&
 	       csdev->subtype.link_subtype == subtype && csdev->access.io_mem;
+}
+
+static bool coresight_can_filter(struct coresight_device *csdev)
+{
+	return coresight_is_programmable(csdev, CORESIGHT_DEV_SUBTYPE_LINK_SPLIT) &&
+	       link_ops(csdev)->filter;
+}
+
+static u8 coresight_id_group(struct coresight_path *path)
+{
+	return BIT(path->trace_id / ID_GROUP_SIZE);
+}
+
+/* Does all of its trace carry path->trace_id? */
+static bool coresight_has_one_id(struct coresight_path *path)
+{
+	struct coresight_device *source = coresight_get_source(path);
+
+	return coresight_is_percpu_source(source) ||
+	       coresight_is_software_source(source);
 }
 
 static bool coresight_always_open(struct coresight_connection *conn)
@@ -111,5 +141,139 @@ static struct coresight_node *coresight_meet(struct coresight_path *path,
 bool coresight_isolate_possible(struct coresight_path *a,
 				struct coresight_path *b)
 {
-	return !coresight_meet(a, b) && !coresight_meet(b, a);
+	struct coresight_node *on_a = coresight_meet(a, b);
+	struct coresight_node *on_b = coresight_meet(b, a);
+
+	if (!on_a || !on_b)
+		return !on_a && !on_b;
+
+	return on_a->csdev == on_b->csdev && coresight_can_filter(on_a->csdev) &&
+	       coresight_get_source(a) != coresight_get_source(b) &&
+	       coresight_has_one_id(a) && coresight_has_one_id(b) &&
+	       coresight_id_group(a) != coresight_id_group(b);
+}
+
+static void coresight_set_blocked(struct coresight_node *nd, u8 groups)
+{
+	if (nd->out->blocked_ids != groups) {
+		WRITE_ONCE(nd->out->blocked_ids, groups);
+		link_ops(nd->csdev)->filter(nd->csdev, nd->out);
+	}
+}
+
+/**
+ * coresight_isolate_from() - keep another path's trace out of this one's sink
+ * @path: The path to protect.
+ * @other: A path for which coresight_isolate_possible() is true.
+ *
+ * The block lasts while any path uses that output, as some of @other's trace
+ * may still be in a FIFO when @other has been disabled.
+ *
+ * Context: Calls to this and the next two must not overlap.
+ */
+void coresight_isolate_from(struct coresight_path *path,
+			    struct coresight_path *other)
+{
+	struct coresight_node *nd = coresight_meet(path, other);
+
+	if (nd)
+		coresight_set_blocked(nd, nd->out->blocked_ids |
+					  coresight_id_group(other));
+}
+
+/**
+ * coresight_isolate_enter() - let a path's own trace through its replicators
+ * @path: The path, which is about to be enabled.
+ *
+ * Context: See coresight_isolate_from().
+ */
+void coresight_isolate_enter(struct coresight_path *path)
+{
+	struct coresight_node *nd;
+
+	list_for_each_entry(nd, &path->path_list, link) {
+		if (!coresight_can_filter(nd->csdev))
+			continue;
+
+		nd->out->nr_paths++;
+		coresight_set_blocked(nd, nd->out->blocked_ids &
+					  ~coresight_id_group(path));
+	}
+}
+
+/**
+ * coresight_isolate_leave() - undo coresight_isolate_enter()
+ * @path: The path, which has been disabled.
+ *
+ * Context: See coresight_isolate_from().
+ */
+void coresight_isolate_leave(struct coresight_path *path)
+{
+	struct coresight_node *nd;
+
+	list_for_each_entry(nd, &path->path_list, link) {
+		if (coresight_can_filter(nd->csdev) && !--nd->out->nr_paths)
+			nd->out->blocked_ids = 0;
+	}
+}
+
+/* Add the IDs that perf has given out for the other sinks behind a replicator. */
+static void coresight_rival_ids(struct coresight_path *path,
+				struct coresight_device *replicator,
+				unsigned long *ids)
+{
+	struct coresight_device *csdev;
+	struct coresight_walk walk;
+
+	guard(mutex)(&coresight_graph.lock);
+	coresight_walk_start(&walk, &coresight_graph, replicator,
+			     CORESIGHT_BREADTH_FIRST);
+	while ((csdev = coresight_walk_next(&walk))) {
+		if (csdev != coresight_get_sink(path))
+			bitmap_or(ids, ids, csdev->perf_sink_id_map.used_ids,
+				  CORESIGHT_TRACE_IDS_MAX);
+	}
+}
+
+/**
+ * coresight_isolate_steer_id() - get a CPU a trace ID that can be filtered
+ * @path: A new path, which has no trace ID yet.
+ * @id_map: Where its ID comes from, or NULL for sysfs.
+ * @avoid: Other IDs that it had better not get, or NULL.
+ *
+ * This is only a preference, made without locking the maps. What counts is
+ * coresight_isolate_possible(), when the path is enabled.
+ *
+ * Context: Takes the graph's lock.
+ */
+void coresight_isolate_steer_id(struct coresight_path *path,
+				struct coresight_trace_id_map *id_map,
+				const unsigned long *avoid)
+{
+	struct coresight_device *source = coresight_get_source(path);
+	DECLARE_BITMAP(ids, CORESIGHT_TRACE_IDS_MAX) = { };
+	struct coresight_node *nd;
+	int first;
+
+	if (!coresight_is_percpu_source(source))
+		return;
+
+	/* The first replicator has the others behind it. */
+	list_for_each_entry(nd, &path->path_list, link) {
+		if (coresight_can_filter(nd->csdev)) {
+			coresight_rival_ids(path, nd->csdev, ids);
+			if (id_map)
+				coresight_usage_sysfs_ids(ids);
+			break;
+		}
+	}
+
+	for (first = 0; first < CORESIGHT_TRACE_IDS_MAX; first += ID_GROUP_SIZE) {
+		if (bitmap_read(ids, first, ID_GROUP_SIZE))
+			bitmap_set(ids, first, ID_GROUP_SIZE);
+	}
+	if (avoid)
+		bitmap_or(ids, ids, avoid, CORESIGHT_TRACE_IDS_MAX);
+
+	coresight_trace_id_avoid(source->cpu, id_map, ids);
 }

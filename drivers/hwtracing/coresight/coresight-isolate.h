@@ -12,5 +12,12 @@
 int coresight_isolate_survey(struct coresight_path *path);
 bool coresight_isolate_possible(struct coresight_path *a,
 				struct coresight_path *b);
+void coresight_isolate_from(struct coresight_path *path,
+			    struct coresight_path *other);
+void coresight_isolate_enter(struct coresight_path *path);
+void coresight_isolate_leave(struct coresight_path *path);
+void coresight_isolate_steer_id(struct coresight_path *path,
+				struct coresight_trace_id_map *id_map,
+				const unsigned long *avoid);
 
 #endif

@@ -14,6 +14,7 @@
 #include <linux/coresight.h>
 #include <linux/list.h>
 #include <linux/lockdep.h>
+#include <linux/preempt.h>
 #include <linux/spinlock.h>
 
 #include "coresight-graph.h"
@@ -21,7 +22,10 @@
 #include "coresight-priv.h"
 #include "coresight-usage.h"
 
-/* Protects the next two. perf takes it from the scheduler. */
+/*
+ * Protects the next two, and each connection's nr_paths and blocked_ids. perf
+ * takes it from the scheduler. A replicator's own lock nests inside.
+ */
 static DEFINE_RAW_SPINLOCK(coresight_usage_lock);
 static LIST_HEAD(coresight_usage_paths);
 /* If clear, all the listed paths have one owner. */
@@ -51,6 +55,36 @@ static bool coresight_usage_clashes(struct coresight_path *path)
 	return false;
 }
 
+static void coresight_usage_separate(struct coresight_path *path)
+{
+	struct coresight_path *other;
+
+	list_for_each_entry(other, &coresight_usage_paths, usage) {
+		if (other->owner != path->owner) {
+			coresight_isolate_from(path, other);
+			coresight_isolate_from(other, path);
+		}
+	}
+}
+
+/**
+ * coresight_usage_check() - ask whether a path is free, without taking it
+ * @path: The path.
+ *
+ * Context: Any but NMI.
+ * Return: 0, or -EBUSY if another user is in its way at this moment.
+ */
+int coresight_usage_check(struct coresight_path *path)
+{
+	if (coresight_get_mode(coresight_get_source(path)) == CS_MODE_SYSFS)
+		return -EBUSY;
+	if (coresight_is_percpu_sink(coresight_get_sink(path)))
+		return 0;
+
+	guard(raw_spinlock_irqsave)(&coresight_usage_lock);
+	return coresight_usage_clashes(path) ? -EBUSY : 0;
+}
+
 /**
  * coresight_usage_add() - note that a path is about to be enabled
  * @path: The path.
@@ -77,6 +111,10 @@ int coresight_usage_add(struct coresight_path *path)
 	if (!alone && coresight_usage_clashes(path))
 		return -EBUSY;
 
+	coresight_isolate_enter(path);
+	if (!alone)
+		coresight_usage_separate(path);
+
 	coresight_usage_mixed = !alone;
 	list_add_tail(&path->usage, &coresight_usage_paths);
 
@@ -100,6 +138,52 @@ void coresight_usage_remove(struct coresight_path *path)
 
 	guard(raw_spinlock_irqsave)(&coresight_usage_lock);
 	list_del(&path->usage);
+	coresight_isolate_leave(path);
+}
+
+/**
+ * coresight_usage_sysfs_ids() - find the trace IDs that sysfs is using now
+ * @ids: A bitmap, to which they are added.
+ *
+ * Context: Any but NMI.
+ */
+void coresight_usage_sysfs_ids(unsigned long *ids)
+{
+	struct coresight_path *path;
+
+	guard(raw_spinlock_irqsave)(&coresight_usage_lock);
+	list_for_each_entry(path, &coresight_usage_paths, usage) {
+		if (!path->owner)
+			__set_bit(path->trace_id, ids);
+	}
+}
+
+/**
+ * coresight_usage_mark() - set fault_serial in all that is in use now
+ * @serial: The value.
+ *
+ * Context: Any. An NMI may have to mark nothing.
+ */
+void coresight_usage_mark(unsigned int serial)
+{
+	struct coresight_path *path;
+	struct coresight_node *nd;
+	unsigned long flags;
+
+	if (!in_nmi())
+		raw_spin_lock_irqsave(&coresight_usage_lock, flags);
+	else if (!raw_spin_trylock_irqsave(&coresight_usage_lock, flags))
+		return;
+
+	list_for_each_entry(path, &coresight_usage_paths, usage) {
+		list_for_each_entry(nd, &path->path_list, link) {
+			nd->csdev->fault_serial = serial;
+			if (nd->out && READ_ONCE(nd->out->dest_refcnt))
+				nd->out->fault_serial = serial;
+		}
+	}
+
+	raw_spin_unlock_irqrestore(&coresight_usage_lock, flags);
 }
 
 /**

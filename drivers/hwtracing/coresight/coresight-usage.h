@@ -16,8 +16,11 @@ enum coresight_user {
 	CORESIGHT_USER_LINK,
 };
 
+int coresight_usage_check(struct coresight_path *path);
 int coresight_usage_add(struct coresight_path *path);
 void coresight_usage_remove(struct coresight_path *path);
+void coresight_usage_sysfs_ids(unsigned long *ids);
+void coresight_usage_mark(unsigned int serial);
 struct coresight_device *coresight_usage_sink(struct coresight_device *source);
 enum coresight_user coresight_usage_user(struct coresight_device *sink,
 					 pid_t *owner);

@@ -4,4 +4,6 @@ CFLAGS += -Wall -O2 $(KHDR_INCLUDES)
 TEST_GEN_PROGS := default_sink one_write
 LOCAL_HDRS := coresight.h
 
+TEST_GEN_PROGS += bad_event
+
 include ../lib.mk

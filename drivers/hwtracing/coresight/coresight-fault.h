@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Reporting a device that did not do as it was told
+ */
+
+#ifndef _CORESIGHT_FAULT_H
+#define _CORESIGHT_FAULT_H
+
+#include <linux/coresight.h>
+#include <linux/percpu-defs.h>
+#include <linux/types.h>
+
+/**
+ * struct coresight_reg - a register to show in a report
+ * @name:	Its name. NULL ends a list.
+ * @offset:	Its offset. Reading it must have no effect.
+ */
+struct coresight_reg {
+	const char *name;
+	u32 offset;
+};
+
+#define CORESIGHT_REG(reg)	{ #reg, reg }
+
+/* Wait for a bit of a register to have a value, and report it if it does not. */
+#define coresight_wait(csdev, reg, bit, value) \
+	__coresight_wait(csdev, #reg, reg, bit, value, NULL)
+
+int __coresight_wait(struct coresight_device *csdev, const char *name,
+		     u32 offset, int bit, int value, coresight_timeout_cb_t cb);
+void coresight_fault(struct coresight_device *csdev, const char *what,
+		     const char *name, u32 seen, int bit, int wanted);
+void coresight_fault_exit(void);
+
+/* The faults so far on each CPU, for a caller to compare before and after */
+DECLARE_PER_CPU(unsigned int, coresight_faults);
+
+#endif
