@@ -52,9 +52,9 @@ static inline struct text attr(const char *device, const char *name)
 
 /* A temporary does not outlive the harness's EXPECT_STREQ(). */
 #define EXPECT_ATTR(device, name, expected) do {			\
-	struct text __seen = attr(device, name);			\
+	struct text __file = attr(device, name);			\
 									\
-	EXPECT_STREQ(expected, __seen.s)				\
+	EXPECT_STREQ(expected, __file.s)				\
 		TH_LOG("in %s/%s", device, name);			\
 } while (0)
 

@@ -46,10 +46,11 @@ TEST_F(choice, files_agree)
 		if (!second || !strcmp(reason.s, "firmware"))
 			continue;
 
-		if (!strcmp(reason.s, "per-cpu") || !strcmp(reason.s, "class"))
+		if (!strcmp(reason.s, "per-cpu") || !strcmp(reason.s, "class")) {
 			EXPECT_GT(class_of(first), class_of(second));
-		else
-			EXPECT_EQ(class_of(first), class_of(second));
+			continue;
+		}
+		EXPECT_EQ(class_of(first), class_of(second));
 	}
 }
 
@@ -91,8 +92,8 @@ TEST_F(choice, candidates_are_connected)
 		struct text list = attr(cpu.source, "reachable_sinks");
 
 		for (char *sink = strtok(list.s, " "); sink; sink = strtok(NULL, " ")) {
-			if (strcmp(attr(sink, "sink_type").s, "per-cpu"))
-				EXPECT_TRUE(connected(cpu.source, sink));
+			EXPECT_TRUE(connected(cpu.source, sink) ||
+				    !strcmp(attr(sink, "sink_type").s, "per-cpu"));
 		}
 	}
 }
