@@ -14,7 +14,7 @@ BUILD = (
     "device-tree-compiler", "flex", "g++-aarch64-linux-gnu",
     "gcc-aarch64-linux-gnu", "git", "kmod", "libattr1-dev", "libfdt-dev",
     "libglib2.0-dev", "mmdebstrap", "ninja-build", "pkg-config",
-    "python3-setuptools", "python3-venv", "xz-utils", "zlib1g-dev",
+    "python3-setuptools", "python3-venv", "rsync", "xz-utils", "zlib1g-dev",
 )
 TEST = (
     "libdw-dev", "libelf-dev", "libopencsd-dev", "libtraceevent-dev",
