@@ -7,9 +7,9 @@ from . import apt, cache, host, step
 
 GUEST = (
     "base-files", "bash", "binutils", "coreutils", "dash", "diffutils",
-    "findutils", "grep", "kmod", "libdw1", "libelf1", "libopencsd1",
-    "libpython3.11", "libtraceevent1", "libzstd1", "mawk", "mount", "procps",
-    "python3-minimal", "sed", "util-linux",
+    "findutils", "grep", "kmod", "libc-bin", "libc6-dbg", "libdw1", "libelf1",
+    "libopencsd1", "libpython3.11", "libtraceevent1", "libzstd1", "mawk",
+    "mount", "procps", "python3-minimal", "sed", "util-linux",
 )
 SYSROOT = (
     "libc6-dev", "libdw-dev", "libelf-dev", "libopencsd-dev",
