@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * What perf record learns from the records as they go by: how much trace there
+ * was, what was lost, and the trace IDs, which the kernel sends only once.
+ */
+
+#include <linux/kernel.h>
+#include <linux/string.h>
+#include <linux/zalloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "../../../util/debug.h"
+#include "../../../util/evsel.h"
+#include "../../../util/record.h"
+#include "../../../util/sample.h"
+#include "cs-etm-watch.h"
+
+static int cpu_of(const struct cs_etm_plan *plan, union perf_event *event)
+{
+	struct perf_sample sample;
+	int cpu;
+
+	perf_sample__init(&sample, /*all=*/false);
+	cpu = evsel__parse_sample(plan->evsel, event, &sample) ? -1 : (int)sample.cpu;
+	perf_sample__exit(&sample);
+
+	return cpu;
+}
+
+static void note(struct cs_etm_watch *watch, const struct cs_etm_plan *plan,
+		 union perf_event *event)
+{
+	enum cs_etm_loss loss;
+	int cpu;
+
+	switch (event->header.type) {
+	case PERF_RECORD_AUX:
+		loss = cs_etm_loss__of_aux(event->aux.flags, plan->generation.s[0]);
+		if (loss)
+			cs_etm_losses__add(&watch->losses, loss, cpu_of(plan, event));
+		break;
+	case PERF_RECORD_AUXTRACE:
+		watch->saved += event->auxtrace.size;
+		break;
+	case PERF_RECORD_LOST:
+		cs_etm_losses__add(&watch->losses, CS_ETM_LOSS_RECORDS, -1);
+		break;
+	case PERF_RECORD_AUX_OUTPUT_HW_ID:
+		cpu = cpu_of(plan, event);
+		if (cpu >= 0 && cpu < MAX_NR_CPUS) {
+			free(watch->hw_ids[cpu]);
+			watch->hw_ids[cpu] = memdup(event, event->header.size);
+		}
+		break;
+	default:
+		break;
+	}
+}
+
+/* Take the next bytes of a stream of records. */
+void cs_etm_watch__feed(struct cs_etm_watch *watch, const struct cs_etm_plan *plan,
+			const void *bytes, size_t size)
+{
+	void *record = watch->record;
+	struct perf_event_header *header = record;
+	size_t end, step;
+
+	for (; size; bytes += step, size -= step) {
+		end = watch->seen < sizeof(*header) ? sizeof(*header) : header->size;
+		step = min(size, end - watch->seen);
+		if (end <= sizeof(watch->record))
+			memcpy(record + watch->seen, bytes, step);
+		watch->seen += step;
+
+		if (watch->seen < sizeof(*header) || watch->seen < header->size)
+			continue;
+
+		if (header->size <= sizeof(watch->record))
+			note(watch, plan, record);
+		watch->seen = 0;
+	}
+}
+
+/* Without them, each file after the first would be decoded by guesswork. */
+int cs_etm_watch__repeat_ids(struct cs_etm_watch *watch, const struct perf_tool *tool,
+			     perf_event__handler_t process)
+{
+	int err = 0;
+
+	for (int cpu = 0; cpu < MAX_NR_CPUS && !err; cpu++) {
+		if (watch->hw_ids[cpu])
+			err = process(tool, watch->hw_ids[cpu], NULL, NULL);
+	}
+
+	return err;
+}
+
+void cs_etm_watch__report(struct cs_etm_watch *watch, const struct cs_etm_plan *plan)
+{
+	bool lost = cs_etm_losses__report(&watch->losses);
+
+	if (watch->saved)
+		return;
+
+	if (plan->opts->auxtrace_snapshot_mode && !lost)
+		pr_warning("cs_etm: nothing was captured: no snapshot with trace in it was taken. Send perf SIGUSR2, or use -Se.\n");
+	else if (lost)
+		pr_warning("cs_etm: nothing was captured.\n");
+	else
+		pr_warning("cs_etm: nothing was captured: no code that the event traces ran on %s.\n",
+			   cs_etm_cpus__text(&plan->traced).s);
+}
+
+void cs_etm_watch__exit(struct cs_etm_watch *watch)
+{
+	for (int cpu = 0; cpu < MAX_NR_CPUS; cpu++)
+		zfree(&watch->hw_ids[cpu]);
+}

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Counting the gaps in a CoreSight trace, for perf record and for its readers */
+
+#include <inttypes.h>
+#include <linux/bitfield.h>
+#include <linux/coresight-pmu.h>
+#include <linux/kernel.h>
+#include <linux/perf_event.h>
+
+#include "cs-etm-loss.h"
+#include "debug.h"
+#include "strbuf.h"
+
+static const struct {
+	const char *cause;
+	const char *cure;
+} texts[CS_ETM_LOSS_MAX] = {
+	[CS_ETM_LOSS_OVERFLOW] = {
+		"the ETM overflowed",
+		"Record with cs_etm/stall=<1-15>/, or make less trace.",
+	},
+	[CS_ETM_LOSS_SINK_FULL] = {
+		"the sink wrapped",
+		"Only its newest trace was kept. For an ETR, record with a larger -m ,SIZE.",
+	},
+	[CS_ETM_LOSS_AUX_FULL] = {
+		"the AUX buffer was full",
+		"Record with a larger -m ,SIZE.",
+	},
+	[CS_ETM_LOSS_BUSY] = {
+		"the sink was busy",
+		"sysfs, another recording or an external debugger had it, or a device on its path.",
+	},
+	[CS_ETM_LOSS_NO_PATH] = {
+		"the task ran on a CPU that was not traced",
+		"Keep it off those CPUs, or name a sink that they all reach.",
+	},
+	[CS_ETM_LOSS_REFUSED] = {
+		"a trace device would not start",
+		"The ETM may lack a feature that the event or its filter needs.",
+	},
+	[CS_ETM_LOSS_FAULT] = {
+		"a trace device timed out or failed",
+		"The kernel log has a report.",
+	},
+	[CS_ETM_LOSS_TRBE_FULL] = {
+		"the TRBE was full until its interrupt was served",
+		"A larger -m ,SIZE makes that rarer.",
+	},
+	[CS_ETM_LOSS_RECORDS] = {
+		"the records that describe it were dropped",
+		"Record with a larger -m PAGES.",
+	},
+	[CS_ETM_LOSS_UNKNOWN] = {
+		"the sink wrapped or was busy, or the AUX buffer was full",
+		"The kernel did not say which.",
+	},
+};
+
+/* An older kernel gives no @reasons, and sets TRUNCATED for everything. */
+enum cs_etm_loss cs_etm_loss__of_aux(u64 flags, bool reasons)
+{
+	switch (flags & PERF_AUX_FLAG_PARTIAL ? (int)FIELD_GET(CS_AUX_FLAG_GAP_MASK, flags) : -1) {
+	case -1:
+		break;
+	case CS_AUX_GAP_NO_PATH:
+		return CS_ETM_LOSS_NO_PATH;
+	case CS_AUX_GAP_BUSY:
+		return CS_ETM_LOSS_BUSY;
+	case CS_AUX_GAP_REFUSED:
+		return CS_ETM_LOSS_REFUSED;
+	case CS_AUX_GAP_FAULT:
+		return CS_ETM_LOSS_FAULT;
+	default:
+		return CS_ETM_LOSS_UNKNOWN;
+	}
+
+	if (flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW) {
+		if (flags & PERF_AUX_FLAG_TRUNCATED)
+			return CS_ETM_LOSS_AUX_FULL;
+		return flags & PERF_AUX_FLAG_COLLISION ? CS_ETM_LOSS_TRBE_FULL : CS_ETM_LOSS_NONE;
+	}
+
+	if (flags & PERF_AUX_FLAG_COLLISION)
+		return CS_ETM_LOSS_SINK_FULL;
+	if (flags & PERF_AUX_FLAG_TRUNCATED)
+		return reasons ? CS_ETM_LOSS_AUX_FULL : CS_ETM_LOSS_UNKNOWN;
+
+	return CS_ETM_LOSS_NONE;
+}
+
+const char *cs_etm_loss__text(enum cs_etm_loss loss)
+{
+	return texts[loss].cause;
+}
+
+void cs_etm_losses__add(struct cs_etm_losses *losses, enum cs_etm_loss loss, int cpu)
+{
+	losses->count[loss][cpu >= 0 && cpu < MAX_NR_CPUS ? cpu : MAX_NR_CPUS]++;
+}
+
+static bool report_cause(const u32 *count, enum cs_etm_loss loss)
+{
+	struct strbuf cpus = STRBUF_INIT;
+	u64 total = count[MAX_NR_CPUS];
+
+	for (int cpu = 0; cpu < MAX_NR_CPUS; cpu++) {
+		if (count[cpu])
+			strbuf_addf(&cpus, "%sCPU %d: %u", cpus.len ? ", " : " (", cpu, count[cpu]);
+		total += count[cpu];
+	}
+
+	if (total)
+		pr_warning("cs_etm: trace was lost %" PRIu64 " time%s%s%s: %s. %s\n",
+			   total, total == 1 ? "" : "s", cpus.len ? cpus.buf : "",
+			   cpus.len ? ")" : "", texts[loss].cause, texts[loss].cure);
+
+	strbuf_release(&cpus);
+	return total;
+}
+
+/* Print a line for each cause. Returns whether there was any. */
+bool cs_etm_losses__report(const struct cs_etm_losses *losses)
+{
+	bool any = false;
+
+	for (int loss = CS_ETM_LOSS_NONE + 1; loss < CS_ETM_LOSS_MAX; loss++)
+		any |= report_cause(losses->count[loss], loss);
+
+	return any;
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Keeping what a pipe brings, until it can be read as a file would be
+ */
+
+#ifndef INCLUDE__UTIL_PERF_CS_ETM_SPOOL_H__
+#define INCLUDE__UTIL_PERF_CS_ETM_SPOOL_H__
+
+#include <stddef.h>
+
+struct perf_session;
+union perf_event;
+
+struct cs_etm_spool {
+	void *data;
+	size_t size;
+	size_t room;
+};
+
+int cs_etm_spool__add(struct cs_etm_spool *spool, struct perf_session *session,
+		      union perf_event *event);
+int cs_etm_spool__replay(struct cs_etm_spool *spool, struct perf_session *session,
+			 int (*read_ahead)(struct perf_session *session));
+
+#endif
