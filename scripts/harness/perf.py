@@ -13,6 +13,8 @@ LEFT_OUT = ("BABELTRACE2 CAPSTONE DEMANGLE JEVENTS JVMTI LIBDEBUGINFOD "
 # libbpf stays: without it, every `perf record` prints two errors.
 OPTIONS = ("CORESIGHT=1", "WERROR=0", "BUILD_BPF_SKEL=0", "prefix=/opt/perf",
            *(f"NO_{name}=1" for name in LEFT_OUT.split()))
+# perf's callchain test fails if a call goes through the lazy binder.
+LDFLAGS = "-Wl,-z,now"
 
 # Stands in for the sysroot's python3-config, whose paths are the guest's.
 # With no interpreter for the target, perf's Python module is left out.
@@ -33,7 +35,7 @@ def cross_environment(sysroot: Path, home: Path) -> dict[str, str]:
         "ARCH": "arm64", "CROSS_COMPILE": kernel.CROSS,
         "CC": f"ccache {kernel.CROSS}gcc --sysroot={sysroot}",
         "CXX": f"{kernel.CROSS}g++ --sysroot={sysroot}",
-        "LDFLAGS": f"-L{libraries} -Wl,-rpath-link={libraries}:"
+        "LDFLAGS": f"{LDFLAGS} -L{libraries} -Wl,-rpath-link={libraries}:"
                    f"{sysroot}/lib/aarch64-linux-gnu",
         "PYTHON": "false", "PYTHON_CONFIG": str(config),
         "PKG_CONFIG": "pkg-config", "PKG_CONFIG_SYSROOT_DIR": str(sysroot),
@@ -47,7 +49,7 @@ def build(base: str, stock: bool, native: bool = False) -> Path:
     overlay = {} if stock else under(series.overlay(series.linux(base)),
                                      *INPUTS)
     sysroot = None if native else rootfs.sysroot()
-    key = (source.name, OPTIONS, sysroot and sysroot.name)
+    key = (source.name, OPTIONS, LDFLAGS, sysroot and sysroot.name)
 
     def make(out: Path) -> None:
         if native:
