@@ -83,17 +83,14 @@ void cs_etm_watch__feed(struct cs_etm_watch *watch, const struct cs_etm_plan *pl
 }
 
 /* Without them, each file after the first would be decoded by guesswork. */
-int cs_etm_watch__repeat_ids(struct cs_etm_watch *watch, const struct perf_tool *tool,
-			     perf_event__handler_t process)
+union perf_event *cs_etm_watch__next_id(struct cs_etm_watch *watch, int *cpu)
 {
-	int err = 0;
+	union perf_event *event = NULL;
 
-	for (int cpu = 0; cpu < MAX_NR_CPUS && !err; cpu++) {
-		if (watch->hw_ids[cpu])
-			err = process(tool, watch->hw_ids[cpu], NULL, NULL);
-	}
+	while (!event && *cpu < MAX_NR_CPUS)
+		event = watch->hw_ids[(*cpu)++];
 
-	return err;
+	return event;
 }
 
 void cs_etm_watch__report(struct cs_etm_watch *watch, const struct cs_etm_plan *plan)

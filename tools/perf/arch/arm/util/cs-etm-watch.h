@@ -10,7 +10,6 @@
 
 #include "../../../util/cs-etm-loss.h"
 #include "../../../util/event.h"
-#include "../../../util/synthetic-events.h"
 #include "cs-etm-plan.h"
 
 /* Room for any record of interest, with its sample ID */
@@ -30,8 +29,7 @@ struct cs_etm_watch {
 
 void cs_etm_watch__feed(struct cs_etm_watch *watch, const struct cs_etm_plan *plan,
 			const void *bytes, size_t size);
-int cs_etm_watch__repeat_ids(struct cs_etm_watch *watch, const struct perf_tool *tool,
-			     perf_event__handler_t process);
+union perf_event *cs_etm_watch__next_id(struct cs_etm_watch *watch, int *cpu);
 void cs_etm_watch__report(struct cs_etm_watch *watch, const struct cs_etm_plan *plan);
 void cs_etm_watch__exit(struct cs_etm_watch *watch);
 
