@@ -1,30 +1,35 @@
 # SPDX-License-Identifier: GPL-2.0
 """Fixtures that every test may use, and the closing count."""
 
-import os
+from contextlib import contextmanager
 
 import pytest
 
-from harness import perf, sources
 from harness.guest import Guest
 from harness.machine import Machine
-
-BASE = os.environ.get("BASE", sources.DEFAULT_BASE)
+from lab import BASE, Lab
 
 
 @pytest.fixture(scope="session")
 def boot():
-    """`with boot("juno", stock=True) as guest:`; see Machine for the rest."""
-    def start(board="juno", share=None, **options):
-        return Guest(Machine(board, BASE, **options), share)
+    """`with boot("juno", stock=True) as lab:`; see Machine for the rest.
+
+    The series' drivers must keep to the devices' programming model.
+    """
+    @contextmanager
+    def start(board="juno", **options):
+        with Guest(Machine(str(board), BASE, **options)) as guest:
+            yield Lab(guest)
+            assert guest.machine.stock or not guest.violations()
 
     return start
 
 
-@pytest.fixture(scope="session")
-def host_perf():
-    """The path of the series' perf, built for this machine."""
-    return perf.build(BASE, stock=False, native=True) / "bin/perf"
+@pytest.fixture(scope="module")
+def juno(boot):
+    """One guest for a whole file, whose tests leave it as they found it"""
+    with boot("juno") as lab:
+        yield lab
 
 
 def count(config, *outcomes):
@@ -32,13 +37,19 @@ def count(config, *outcomes):
     return sum(len(stats.get(outcome, [])) for outcome in outcomes)
 
 
+def is_worker(config):
+    return hasattr(config, "workerinput")
+
+
 def pytest_sessionfinish(session):
     """A skip is not a pass."""
-    if count(session.config, "skipped", "xfailed"):
+    config = session.config
+    if not is_worker(config) and count(config, "skipped", "xfailed"):
         session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
 
 
 def pytest_unconfigure(config):
-    print(f"{count(config, 'passed')} passed, "
-          f"{count(config, 'failed', 'error')} failed, "
-          f"{count(config, 'skipped', 'xfailed')} skipped")
+    if not is_worker(config):
+        print(f"{count(config, 'passed')} passed, "
+              f"{count(config, 'failed', 'error')} failed, "
+              f"{count(config, 'skipped', 'xfailed')} skipped")

@@ -18,7 +18,7 @@ BUILD = (
 )
 TEST = (
     "libdw-dev", "libelf-dev", "libopencsd-dev", "libtraceevent-dev",
-    "libzstd-dev", "python3-pytest",
+    "libzstd-dev", "python3-pytest", "python3-pytest-xdist",
 )
 ACPI = ("qemu-efi-aarch64",)
 CHECK = ("flake8", "mypy", "python3-git", "python3-ply", "shellcheck")

@@ -1,0 +1,61 @@
+# SPDX-License-Identifier: GPL-2.0
+"""perf record with no sink named, from the command line to decoded trace."""
+
+import pytest
+
+from lab import order, parse_calls
+
+BOARDS = {"juno": ("etr@20070000", "0-5"), "db410c": ("etr@826000", "0-3")}
+MODES = {"per-thread": "--per-thread", "per-cpu": "", "system-wide": "-a"}
+SCRIPT = "script --itrace=b -F tid,cpu,flags,ip,sym,addr"
+
+
+@pytest.fixture(scope="module", params=BOARDS)
+def lab(boot, request):
+    with boot(request.param) as lab:
+        yield lab
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_trace_goes_to_the_etr(lab, mode):
+    etr, cpus = BOARDS[lab.guest.machine.board]
+    steps = order(mode, 300)
+    before = {**lab.model("etf*:bytes"), **lab.model("etr*:bytes")}
+    said = lab.record(f"-e cs_etm//u {MODES[mode]} call-order {steps}").stderr
+    after = lab.model("et*:bytes")
+
+    assert said.count(f"CoreSight sink: CPUs {cpus} -> tmc_etr0 ]") == 1
+    assert "cs_etm:" not in said
+    assert [node for node in before if after[node] > before[node]] == [etr]
+
+    header = lab.header()
+    assert header.hw_ids
+    for cpu, hw_id in header.hw_ids.items():
+        assert header.cpus[cpu] == {**hw_id, "choice": "default",
+                                    "reason": "class"}
+        assert int(hw_id["id"], 16) == lab.sink_id(etr)
+    assert lab.calls() == [steps]
+
+
+@pytest.mark.parametrize("mode", ["per-thread", "per-cpu"])
+def test_stock_perf_decodes_the_same(lab, mode):
+    steps = order(mode, 100)
+    lab.record(f"-e cs_etm// {MODES[mode]} call-order {steps}" if
+               mode == "per-thread" else f"-e cs_etm//u call-order {steps}")
+    ours = lab.out(f"perf {SCRIPT}")
+    assert ours == lab.out(f"perf.stock {SCRIPT}")
+    assert parse_calls(ours) == [steps]
+
+
+@pytest.mark.parametrize("options", ["-q -e cs_etm//u", "-e cs_etm/@tmc_etr0/u"])
+def test_the_sink_is_not_announced(lab, options):
+    assert "sink" not in lab.record(f"{options} --per-thread true").stderr
+
+
+@pytest.mark.parametrize("stock, sink", [(True, "etr_shared"),
+                                         (False, "etr_private")])
+def test_a_tie_goes_to_the_private_etr(boot, stock, sink):
+    with boot("tie", stock=stock) as lab:
+        lab.record("-e cs_etm//u -C 0 taskset -c 0 call-order abc")
+        assert int(lab.header().hw_ids[0]["id"], 16) == lab.sink_id(sink)
+        assert lab.calls() == ["abc"]
