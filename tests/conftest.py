@@ -32,6 +32,17 @@ def juno(boot):
         yield lab
 
 
+@pytest.fixture
+def own_board(tmp_path):
+    """Write a board, in the shorthand of boards/graph.dtsi."""
+    def write(text):
+        path = tmp_path / "own.dts"
+        path.write_text(f'#include "graph.dtsi"\n{text}\n')
+        return path
+
+    return write
+
+
 def count(config, *outcomes):
     stats = config.pluginmanager.get_plugin("terminalreporter").stats
     return sum(len(stats.get(outcome, [])) for outcome in outcomes)

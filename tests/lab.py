@@ -1,15 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
 """A running guest, with the host's perf to read what it records."""
 
+import functools
 import json
 import os
 import random
 import re
 import subprocess
 from collections import defaultdict
+from contextlib import contextmanager
 from types import SimpleNamespace
 
-from harness import perf, sources
+from harness import cache, perf, programs, rootfs, sources
 
 BASE = os.environ.get("BASE", sources.DEFAULT_BASE)
 DEVICES = "/sys/bus/coresight/devices"
@@ -21,11 +23,37 @@ def order(seed, length, steps="aabbccsf"):
     return "".join(random.Random(seed).choices(steps, k=length))
 
 
-def read(*words, cwd, stock=False, check=True, **options):
-    """Run this machine's perf in a folder that has the guest's build IDs."""
+def tour(cpus, length=5):
+    """An order that visits each CPU"""
+    return "".join(f"{cpu}{order(f'{n}{cpu}', length)}"
+                   for n, cpu in enumerate(cpus))
+
+
+def steps(order):
+    return re.sub(r"\d", "", order)
+
+
+@functools.cache
+def guest_files():
+    """Where this machine's perf finds the guest's programs"""
+    links = {"opt/tests": programs.workloads(),
+             **{name: rootfs.guest() / name for name in ("bin", "lib", "usr")}}
+
+    def build(out):
+        (out / "opt").mkdir()
+        for name, target in links.items():
+            (out / name).symlink_to(target)
+
+    return cache.product("symfs", links, build)
+
+
+def read(command, *words, cwd, stock=False, check=True, **options):
+    """Run this machine's perf on what the guest recorded."""
     binary = perf.build(BASE, stock, native=True) / "bin/perf"
+    if command in ("script", "report"):
+        words = ("--symfs", guest_files(), *words)
     result = subprocess.run(
-        [binary, *words], cwd=cwd, env={"HOME": str(cwd)}, text=True,
+        [binary, command, *words], cwd=cwd, env={"HOME": str(cwd)}, text=True,
         errors="replace", capture_output=True,
         **{"stdin": subprocess.DEVNULL, **options})
     assert not (check and result.returncode), result.stderr
@@ -50,21 +78,85 @@ def parse_calls(script):
     return list(calls.values())
 
 
+def deformat(data):
+    """{trace ID: bytes} from frames, as the CoreSight architecture has it"""
+    streams, now = defaultdict(bytearray), 0
+    for at in range(0, len(data) - 15, 16):
+        frame = data[at:at + 16]
+        if frame == b"\xff\xff\xff\x7f" * 4:
+            continue
+        for n in range(0, 16, 2):
+            flag, old = frame[15] >> n // 2 & 1, now
+            if frame[n] & 1:
+                now = frame[n] >> 1
+            else:
+                streams[now].append(frame[n] | flag)
+            if n < 14:
+                streams[old if flag else now].append(frame[n + 1])
+    return {id: bytes(stream) for id, stream in streams.items() if id}
+
+
 class Lab:
     def __init__(self, guest):
         self.guest = guest
         self.share = guest.share
 
     def run(self, script, **options):
-        """With perf's build ID cache where the host can find it"""
-        return self.guest.run(f"export HOME=/share D={DEVICES}\n{script}",
-                              **options)
+        return self.guest.run(f"export D={DEVICES}\n{script}", **options)
 
     def out(self, script):
         return self.run(script).stdout.strip()
 
     def record(self, arguments, check=True, perf="perf"):
-        return self.run(f"{perf} record {arguments}", check=check)
+        return self.run(f"{perf} record -N {arguments}", check=check)
+
+    def series_perf(self):
+        """Our perf's path in the guest, even in a stock one"""
+        built = perf.build(BASE, stock=False)
+        return f"/cache/{built.relative_to(cache.folder('products'))}/bin/perf"
+
+    def refusal(self, arguments):
+        """What perf record says as it fails"""
+        result = self.record(arguments, check=False)
+        assert result.returncode, result.stderr
+        return result.stderr
+
+    @contextmanager
+    def recording(self, arguments, file="held.data"):
+        """Keep a recording going. Its .said is there afterwards."""
+        name = f"/tmp/{file}"
+        held = SimpleNamespace(pid=int(self.out(f"""
+            rm -f {name}.*; mkfifo {name}.stop
+            perf record -N -o {file} {arguments} -- sh -c \\
+                ': >{name}.up; read x <{name}.stop' >{name}.said 2>&1 &
+            await "[ -e {name}.up ] || ! kill -0 $!"
+            [ -e {name}.up ] || {{ cat {name}.said; exit 1; }}
+            echo $!""")))
+        try:
+            yield held
+        finally:
+            held.said = self.out(f"""echo >{name}.stop
+                await '! kill -0 {held.pid}'; cat {name}.said""")
+
+    @contextmanager
+    def tracing(self, *sources, sink=None):
+        """Trace from sysfs, into an activated sink if one is given."""
+        files = [f"{sink}/enable_sink"] * bool(sink) + [
+            f"{source}/enable_source" for source in sources]
+        self.run("\n".join(f"echo 1 >$D/{file}" for file in files))
+        try:
+            yield
+        finally:
+            self.run("\n".join(f"echo 0 >$D/{file}" for file in files[::-1]))
+
+    def show(self, *files):
+        """Some sysfs files, each of one line"""
+        return self.run(f"cd $D; cat {' '.join(files)}").stdout.splitlines()
+
+    def trace_ids(self, sink):
+        """The sources that a sink has trace from, after a sysfs session"""
+        self.run(f"cat /dev/{sink} >trace.bin")
+        return set(deformat((self.share / "trace.bin").read_bytes()))
 
     def perf(self, *words, **options):
         return read(*words, cwd=self.share, **options)
@@ -92,6 +184,16 @@ class Lab:
 
     def sink_id(self, node):
         return int(self.out(f"cat {SINK_IDS}/{self.name(node)}"), 16)
+
+    def sinks_used(self, file="perf.data"):
+        """Each CPU's sink, by its node, as the kernel's HW_ID records say"""
+        ids = dict(line.split(":")[::-1] for line in self.out(
+            f"cd {SINK_IDS}; grep -H . *").splitlines())
+        nodes = {sink["name"]: node
+                 for node, sink in self.devices("sinks").items()}
+        names = {int(id, 16): name for id, name in ids.items()}
+        return {cpu: nodes[names[int(hw_id["id"], 16)]]
+                for cpu, hw_id in self.header(file).hw_ids.items()}
 
     def choices(self):
         """Each CPU's default sink, by its node, and the reason"""

@@ -1,0 +1,78 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Several sinks in one recording, and several recordings at once."""
+
+import struct
+
+import pytest
+
+from lab import deformat, order, steps, tour
+
+
+@pytest.mark.parametrize("board, cpus", [("two-socket", [0, 2]),
+                                         ("uneven", [0, 1]), ("trbe", [0, 1])])
+def test_a_thread_hops_between_sinks(boot, board, cpus):
+    visits = tour(cpus * 15, 300)
+    with boot(board, debug=True) as lab:
+        lab.record(f"-e cs_etm//u --per-thread call-order {visits}")
+        assert lab.calls() == [steps(visits)]
+        assert len(set(lab.sinks_used().values())) == 2
+
+
+def test_threads_share_an_etr(boot):
+    orders = [f"{cpu}{order(cpu, 3000)}" for cpu in range(3)]
+    with boot("db410c", debug=True) as lab:
+        said = lab.run("attach perf record -N -e cs_etm//u --per-thread -- "
+                       f"call-order -w {' '.join(orders)}").stderr
+        assert "lost" not in said
+        assert sorted(lab.calls()) == sorted(map(steps, orders))
+
+
+def trace_ids(path):
+    """Every trace ID that the file's AUX data has a byte from"""
+    data, ids = path.read_bytes(), set()
+    at, size = struct.unpack_from("QQ", data, 40)
+    end = at + size
+    while at < end:
+        kind, _, length, trace = struct.unpack_from("IHHQ", data, at)
+        at += length
+        if kind == 71:
+            ids |= deformat(data[at:at + trace]).keys()
+            at += trace
+    return ids
+
+
+@pytest.mark.parametrize("board, sinks", [
+    ("two-etr-dynamic", ["etr0", "etr1"]), ("two-socket", ["etr0", "etr1"])])
+def test_two_recordings_stay_apart(boot, board, sinks):
+    other = 1 if board == "two-etr-dynamic" else 2
+    mine, theirs = order(0, 500), order(1, 500)
+    with boot(board) as lab:
+        first, second = map(lab.name, sinks)
+        with (lab.recording(f"-e cs_etm/@{first}/u -C 0", "a.data"),
+              lab.recording(f"-e cs_etm/@{second}/u -C {other}", "b.data")):
+            lab.run(f"taskset -c 0 call-order {mine} &\n"
+                    f"taskset -c {other} call-order {theirs}; wait")
+        assert (lab.calls("a.data"), lab.calls("b.data")) == ([mine], [theirs])
+        a, b = (trace_ids(lab.share / name) for name in ("a.data", "b.data"))
+        assert len(a) == len(b) == 1 and a != b
+
+
+def test_a_static_replicator_cannot_keep_them_apart(boot):
+    with boot("two-etr-static") as lab:
+        first, second = lab.name("etr0"), lab.name("etr1")
+        with lab.recording(f"-e cs_etm/@{first}/u -C 0"):
+            assert "busy" in lab.refusal(f"-e cs_etm/@{second}/u -C 1 true")
+        lab.record(f"-e cs_etm/@{second}/u -C 1 call-order 1abc")
+        assert lab.calls() == ["abc"]
+
+
+@pytest.mark.parametrize("first, second", [("tmc_etf0", "tmc_etr0"),
+                                           ("tmc_etr0", "tmc_etf0")])
+def test_an_etf_has_one_role(juno, first, second):
+    with juno.recording(f"-e cs_etm/@{first}/u -C 0"):
+        assert "busy" in juno.refusal(f"-e cs_etm/@{second}/u -C 1 true")
+        assert "busy" in juno.run(f"""echo 1 >$D/{second}/enable_sink
+            echo 1 >$D/etm1/enable_source
+            echo 0 >$D/{second}/enable_sink""", check=False).stderr
+    juno.record(f"-e cs_etm/@{second}/u -C 1 call-order 1abc")
+    assert juno.calls() == ["abc"]
