@@ -47,10 +47,14 @@ def guest_files():
     return cache.product("symfs", links, build)
 
 
-def read(command, *words, cwd, stock=False, check=True, **options):
-    """Run this machine's perf on what the guest recorded."""
+def read(command, *words, cwd, stock=False, check=True, symfs=True,
+         **options):
+    """Run this machine's perf on what the guest recorded.
+
+    Without symfs, it finds programs in the folder's build ID cache.
+    """
     binary = perf.build(BASE, stock, native=True) / "bin/perf"
-    if command in ("script", "report"):
+    if symfs and command in ("script", "report"):
         words = ("--symfs", guest_files(), *words)
     result = subprocess.run(
         [binary, command, *words], cwd=cwd, env={"HOME": str(cwd)}, text=True,

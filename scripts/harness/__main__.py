@@ -24,10 +24,14 @@ def write_series(base: str) -> None:
         say(f"{folder}: {len(list(folder.glob('*.patch')))} patches")
 
 
-def test(selection: str, *options: str) -> None:
-    host.require(host.BUILD + host.TEST)
-    os.execv(sys.executable, [sys.executable, "-m", "pytest", *options,
-                              *shlex.split(selection)])
+def test(selection: str, *left_out: str) -> None:
+    host.require(host.BUILD + host.TEST + host.ACPI)
+    if "CAPTURES" not in os.environ:
+        left_out += ("captures",)
+    marks = " and ".join(f"not {mark}" for mark in left_out)
+    os.execv(sys.executable, [
+        sys.executable, "-m", "pytest", "-m", marks, "--numprocesses=auto",
+        "--dist=loadfile", *shlex.split(selection)])
 
 
 def bench(names: str) -> None:
@@ -52,7 +56,7 @@ def main() -> None:
         case "series":
             write_series(base)
         case "test":
-            test(os.environ["T"], "-m", "not slow")
+            test(os.environ["T"], "slow")
         case "test-all":
             test(os.environ["T"])
         case "check":

@@ -17,8 +17,9 @@ BUILD = (
     "python3-setuptools", "python3-venv", "rsync", "xz-utils", "zlib1g-dev",
 )
 TEST = (
-    "libdw-dev", "libelf-dev", "libopencsd-dev", "libtraceevent-dev",
-    "libzstd-dev", "python3-pytest", "python3-pytest-xdist",
+    "clang", "graphviz", "libclang-rt-dev", "libdw-dev", "libelf-dev",
+    "libopencsd-dev", "libtraceevent-dev", "libzstd-dev", "python3-pytest",
+    "python3-pytest-xdist",
 )
 ACPI = ("qemu-efi-aarch64",)
 CHECK = ("flake8", "mypy", "python3-git", "python3-ply", "shellcheck")

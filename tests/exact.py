@@ -1,0 +1,135 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Compare decoded trace with QEMU's log of what each thread executed."""
+
+import shutil
+from array import array
+from bisect import bisect_left
+from collections import Counter
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import native
+from harness import sources
+from lab import BASE
+
+KERNEL = 1 << 63
+ANCHOR = 24
+
+
+class Thread:
+    """What it ran, and the places in that where it was switched out"""
+
+    def __init__(self, path, kernel=False):
+        self.ran, self.switches, self.entries = array("Q"), [], [0]
+        for address in array("Q", path.read_bytes()):
+            if not address:
+                self.switches.append(len(self.ran))
+            elif address >= KERNEL and not kernel:
+                if self.entries[-1] != len(self.ran):
+                    self.entries.append(len(self.ran))
+            elif address >= 4096:
+                self.ran.append(address)
+
+
+@contextmanager
+def logging(boot, board="db410c", **options):
+    """A lab whose guest has the plugin"""
+    with (TemporaryDirectory() as folder,
+          boot(board, options=native.plugin("exec-log", folder),
+               **options) as lab):
+        lab.logs = Path(folder)
+        yield lab
+
+
+def record(lab, options, program, kernel=False):
+    """Record a program, with the images that only the guest has."""
+    for path in lab.logs.iterdir():
+        path.unlink()
+    lab.said = lab.run(f"""rm -rf perf.data
+        HOME=/share perf record {options} -- logged {program}
+        logged""").stderr
+    return {int(path.name): thread for path in lab.logs.iterdir()
+            if (thread := Thread(path, kernel)).ran}
+
+
+def decode(lab):
+    """The address of each instruction that perf finds, by thread"""
+    dlfilter = native.build("dump-ips", "-shared", "-fPIC",
+                            f"-I{sources.linux(BASE)}/tools/perf/include")
+    folder = lab.share / "decoded"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    lab.perf("script", "--itrace=i1i", "--dlfilter", dlfilter, symfs=False)
+    return {int(path.name): array("Q", path.read_bytes())
+            for path in folder.iterdir()}
+
+
+def find(within, start, wanted):
+    while True:
+        start = within.index(wanted[0], start) + 1
+        if within[start - 1:start - 1 + len(wanted)] == wanted:
+            return start - 1
+
+
+def same_length(a, i, b, j):
+    length, step = 0, 1 << 16
+    while step:
+        piece = a[i + length:i + length + step]
+        if len(piece) == step and piece == b[j + length:j + length + step]:
+            length += step
+        else:
+            step //= 4
+    return length
+
+
+def compare(thread, seen):
+    """Count the instructions that agree, and each kind of difference.
+
+    faulted   The log has an instruction that raised a fault, and so did not
+              execute; the trace rightly does not.
+    switch    The kernel code between stopping the ETM and starting it again.
+    tail      perf drops what follows an AUX block's last timestamp.
+
+    Any other difference fails.
+    """
+    ran, counts = thread.ran, Counter()
+    # A thread's log begins after its trace if it ran the marker, or before.
+    first = next(n for n, address in enumerate(ran) if address < KERNEL)
+    i, j = first, find(seen, 0, ran[first:first + 4])
+    while True:
+        length = same_length(ran, i, seen, j)
+        i, j = i + length, j + length
+        counts["equal"] += length
+        if i == len(ran):
+            assert j == len(seen)
+            return counts
+
+        after = ran[i + 1] if i + 1 < len(ran) else 1
+        if ran[i] == ran[i - 1] or (after >= KERNEL and not after % 0x80
+                                    and seen[j:j + 1] == ran[i + 1:i + 2]):
+            counts["faulted"] += 1
+            i += 1
+            continue
+
+        where = (f"at {i} of {len(ran)}, ran {list(map(hex, ran[i - 2:i + 4]))}"
+                 f" but saw {list(map(hex, seen[j - 2:j + 4]))}")
+        resume = thread.switches[bisect_left(thread.switches, i)]
+        if ran[i] >= KERNEL:
+            resume = (find(ran, resume, seen[j:j + ANCHOR]) if j < len(seen)
+                      else len(ran))
+            assert min(ran[i:resume]) >= KERNEL, where
+        else:
+            assert 0 < resume - i < 1000, where
+        counts["switch" if ran[i] >= KERNEL else "tail"] += resume - i
+        i = resume
+
+
+def check(lab, options, program, kernel=False):
+    threads = record(lab, options, program, kernel)
+    decoded, counts = decode(lab), Counter()
+    # Newer threads are logged too, but those of the shell are not traced.
+    for tid in threads.keys() & decoded.keys():
+        counts += compare(threads[tid], decoded[tid]) + Counter(threads=1)
+    print(options, program, dict(counts))
+    return counts

@@ -1,0 +1,95 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Hardware that misbehaves: a report, a bounded wait, and a recovery."""
+
+import re
+
+import pytest
+
+RECORD = "-e cs_etm//u -C 0 taskset -c 0 call-order abc"
+ETR, ETF, ETM = "etr@826000", "etf@825000", "etm@85c000"
+
+
+def assert_recovers(lab):
+    assert set(lab.out("cat $D/*/sink_user").split()) == {"none"}
+    assert "lost" not in lab.record(RECORD).stderr
+    assert lab.calls() == ["abc"]
+
+
+@pytest.mark.parametrize("fault, first_line", [
+    (f"{ETR}:not-ready", "tmc_etr0: timeout .* bit 2 of TMC_STS to be 1"),
+    (f"{ETF}:not-ready", "tmc_etf0: timeout .* bit 2 of TMC_STS to be 1"),
+    (f"{ETR}:flush-hang", "tmc_etr0: timeout .* bit 6 of TMC_FFCR to be 0"),
+    (f"{ETR}:mem-error", "tmc_etr0: memory error .* bit 5 of TMC_STS to be 0"),
+    (f"{ETM}:never-idle", "etm0: timeout on CPU 0: .* of TRCSTATR to be 1"),
+])
+def test_a_fault_is_reported(boot, fault, first_line):
+    with boot("db410c", debug=True) as lab:
+        lab.model(f"{fault}=1")
+        said = lab.run(f"timeout 120 perf record -N {RECORD}").stderr
+        assert "a trace device timed out or failed" in said
+        lab.model(f"{fault}=0")
+
+        log = lab.dmesg()
+        assert re.search(f"coresight {first_line}, saw 0", log), log
+        for name in ("etm0", "etm3", "tmc_etf0", "tmc_etr0", "replicator0"):
+            assert re.search(f"coresight:   {name}: was (idle|in use)", log)
+        assert re.search(r"funnel\d: was .*; in:\d (open|closed)", log)
+        assert "etm3: was idle; not powered" in log
+        assert_recovers(lab)
+
+
+def test_reports_are_rate_limited(boot):
+    with boot("db410c") as lab:
+        lab.model(f"{ETR}:not-ready=1")
+        seconds = int(lab.out("""for n in {1..100}; do
+                ! echo 1 >$D/etm0/enable_source
+            done; echo $SECONDS"""))
+        assert 1 <= lab.dmesg().count(": timeout on") <= 3 * (seconds // 10 + 1)
+
+
+def test_after_a_warm_boot(boot):
+    faults = [f"{node}:claim=2" for node in (ETR, ETF, ETM, "funnel*")]
+    with boot("db410c", faults=[*faults, f"{ETR}:running=1",
+                                f"{ETF}:running=1"]) as lab:
+        assert_recovers(lab)
+
+
+def test_an_external_debugger_is_left_alone(boot):
+    with boot("db410c", faults=[f"{ETR}:claim=1"]) as lab:
+        assert "external debugger" in lab.record(RECORD).stderr
+        lab.model(f"{ETR}:claim=0")
+        assert_recovers(lab)
+
+
+@pytest.mark.parametrize("how", ["perf", "sysfs"])
+def test_paths_open_from_the_sink_and_close_from_the_source(boot, tmp_path,
+                                                            how):
+    log = tmp_path / "accesses"
+    with boot("n1sdp", access_log=log, faults=["etm2:slow-drain=3"]) as lab:
+        start = len(log.read_text())
+        if how == "perf":
+            lab.record("-e cs_etm//u -C 2 taskset -c 2 true")
+        else:
+            with lab.tracing("etm2"):
+                lab.run("taskset -c 2 true")
+        assert lab.count("tpiu:bytes") == 0 < lab.count("etr:bytes")
+
+    gates = {"etr": "0x020", "etf0": "0x020", "etf1": "0x020", "etm2": "0x004",
+             "funnel0": "0x000", "funnel1": "0x000", "replicator": "0x004"}
+    state, changes = dict.fromkeys(gates, 0), []
+    for node, way, offset, value in map(str.split,
+                                        log.read_text()[start:].splitlines()):
+        value = int(value, 16) & 0xff
+        if (node, way, offset, value & 1) == ("etm2", "R", "0x00c", 1):
+            changes += ["idle"] * (changes[-1:] == ["etm2=0"])
+        elif (node, way, offset) == ("replicator", "W", "0x000"):
+            assert value == 0xff
+        elif way == "W" and gates.get(node) == offset:
+            value = int(value != 0xff) if node == "replicator" else value
+            changes += [f"{node}={value}"] * (value != state[node])
+            state[node] = value
+
+    path = ["etr=1", "replicator=1", "funnel1=1", "funnel0=2", "etf1=1",
+            "etm2=1"]
+    back = [f"{gate[:-1]}0" for gate in path[::-1]]
+    assert changes == [*path, back[0], "idle", *back[1:]]
