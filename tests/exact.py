@@ -42,25 +42,26 @@ def logging(boot, board="db410c", **options):
         yield lab
 
 
-def record(lab, options, program, kernel=False):
+def record(lab, options, program, kernel=False, before=""):
     """Record a program, with the images that only the guest has."""
     for path in lab.logs.iterdir():
         path.unlink()
     lab.said = lab.run(f"""rm -rf perf.data
-        HOME=/share perf record {options} -- logged {program}
+        HOME=/share perf record {options} -- {before} logged {program}
         logged""").stderr
     return {int(path.name): thread for path in lab.logs.iterdir()
             if (thread := Thread(path, kernel)).ran}
 
 
-def decode(lab):
+def decode(lab, gaps=""):
     """The address of each instruction that perf finds, by thread"""
     dlfilter = native.build("dump-ips", "-shared", "-fPIC",
                             f"-I{sources.linux(BASE)}/tools/perf/include")
     folder = lab.share / "decoded"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    lab.perf("script", "--itrace=i1i", "--dlfilter", dlfilter, symfs=False)
+    lab.perf("script", f"--itrace={gaps}i1i", "--dlfilter", dlfilter,
+             symfs=False)
     return {int(path.name): array("Q", path.read_bytes())
             for path in folder.iterdir()}
 
@@ -123,6 +124,41 @@ def compare(thread, seen):
             assert 0 < resume - i < 1000, where
         counts["switch" if ran[i] >= KERNEL else "tail"] += resume - i
         i = resume
+
+
+def gaps(thread, seen):
+    """Where the log starts in a whole trace, and each return from the kernel"""
+    first = j = find(seen, 0, thread.ran[:4])
+    found = [first]
+    for start, end in zip(thread.entries, thread.entries[1:]):
+        faulted = thread.ran[end - 1:end] == thread.ran[end:end + 1]
+        j += end - start - faulted
+        found.append(j)
+    return first, found
+
+
+def kept(thread, seen):
+    """The share of the log that is in a trace decoded with its gaps
+
+    Each piece of it must be a piece of the log, and they must be in order.
+    """
+    log, at, count, start = thread.ran.tobytes(), 0, 0, 0
+    seen.append(0)
+    while start < len(seen):
+        end = seen.index(0, start)
+        found = log.find(seen[start:end].tobytes(), at)
+        # The first pieces are from before the log began.
+        assert found >= 0 or not count, f"{seen[start]:#x} to {seen[end - 1]:#x}"
+        if found >= 0:
+            at, count = found + 8 * (end - start), count + end - start
+        start = end + 1
+    return count / len(thread.ran)
+
+
+def shares(lab, threads):
+    decoded = decode(lab, "b")
+    return [kept(threads[tid], decoded[tid])
+            for tid in threads.keys() & decoded.keys()]
 
 
 def check(lab, options, program, kernel=False):

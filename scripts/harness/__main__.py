@@ -36,6 +36,7 @@ def test(selection: str, *left_out: str) -> None:
 
 def bench(names: str) -> None:
     host.require(host.BUILD + host.TEST)
+    sys.path += [str(TOP), str(TOP / "tests")]
     known = sorted(path.stem for path in TOP.glob("bench/[a-z]*.py"))
     for name in names.split() or known:
         if name not in known:

@@ -1,0 +1,68 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# stress SECONDS SEED: do everything to CoreSight at once, on a board with four
+# CPUs. Any step may be refused. Each prints its name when it is not.
+
+D=/sys/bus/coresight/devices
+drivers=(etm4x funnel replicator tmc tpiu cti)
+
+record()
+{
+	local sinks=('' '' @tmc_etf0 @tmc_etr0) modes=(--per-thread -a "-C $((RANDOM % 4))")
+
+	# shellcheck disable=SC2086
+	perf record -N -o "/tmp/stress.$BASHPID" -m 4,64K ${modes[RANDOM % 3]} \
+		-e "cs_etm/${sinks[RANDOM % 4]}/u" true
+}
+
+event()
+{
+	open-event
+}
+
+sysfs()
+{
+	local source=$D/etm$((RANDOM % 4))/enable_source
+
+	echo 1 >"$source" && echo 0 >"$source"
+}
+
+look()
+{
+	lscoresight --json
+}
+
+reload()
+{
+	local driver=coresight-${drivers[RANDOM % ${#drivers[@]}]}
+
+	rmmod "$driver" && modprobe "$driver"
+}
+
+hotplug()
+{
+	local online=/sys/devices/system/cpu/cpu$((1 + RANDOM % 3))/online
+
+	echo 0 >"$online" && echo 1 >"$online"
+}
+
+worker()
+{
+	local step
+
+	RANDOM=$((seed * 100 + $# + ${#1}))
+	while ((SECONDS < seconds)); do
+		for step; do
+			"$step" >/dev/null 2>&1 && echo "$step"
+		done
+		sleep "0.$((RANDOM % 5))"
+	done
+}
+
+seconds=$1 seed=$2
+worker record &
+worker event sysfs &
+worker look reload reload &
+worker hotplug sysfs event &
+wait

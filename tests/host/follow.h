@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What our QEMU plugins share: following the threads that the guest's "logged"
+ * starts, by their context IDs. None of it comes from the trace models.
+ */
+#include <glib.h>
+#include <qemu-plugin.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "../guest/logged.h"
+
+#define MSR_CONTEXTIDR	0xd518d020
+#define XZR		31
+
+/* As QEMU lists them, after x0 to x30 */
+enum { SP = 31, PC, CPSR, REGISTERS };
+
+QEMU_PLUGIN_EXPORT int qemu_plugin_version = QEMU_PLUGIN_VERSION;
+
+struct cpu {
+	uint64_t followed;
+	uint32_t tid;
+	GByteArray *value;
+	struct qemu_plugin_register *registers[REGISTERS];
+	/* For the plugin */
+	uint64_t scratch;
+	GArray *log;
+};
+
+/* The plugin has these three. */
+static void hook_block(struct qemu_plugin_tb *tb, qemu_plugin_u64 followed);
+static void switched_out(struct cpu *cpu);
+static void stopped(void);
+
+static struct qemu_plugin_scoreboard *cpus;
+static uint32_t first_tid = UINT32_MAX;
+static char *folder;
+
+static uint64_t read_register(struct cpu *cpu, int number)
+{
+	uint64_t value = 0;
+
+	g_byte_array_set_size(cpu->value, 0);
+	qemu_plugin_read_register(cpu->registers[number], cpu->value);
+	memcpy(&value, cpu->value->data, cpu->value->len);
+
+	return value;
+}
+
+static void on_switch(unsigned int index, void *number)
+{
+	struct cpu *cpu = qemu_plugin_scoreboard_find(cpus, index);
+
+	if (cpu->followed)
+		switched_out(cpu);
+
+	cpu->tid = GPOINTER_TO_INT(number) == XZR ? 0 :
+		   read_register(cpu, GPOINTER_TO_INT(number));
+	cpu->followed = cpu->tid >= first_tid;
+}
+
+static void on_marker(unsigned int index, void *start)
+{
+	struct cpu *cpu = qemu_plugin_scoreboard_find(cpus, index);
+
+	first_tid = start ? cpu->tid : UINT32_MAX;
+	cpu->followed = !!start;
+	cpu->scratch = 0;
+	g_array_set_size(cpu->log, 0);
+	if (!start)
+		stopped();
+}
+
+static void on_translate(qemu_plugin_id_t id, struct qemu_plugin_tb *tb)
+{
+	struct qemu_plugin_insn *insn;
+	uint32_t code;
+
+	hook_block(tb, qemu_plugin_scoreboard_u64_in_struct(cpus, struct cpu, followed));
+	for (size_t i = 0; i < qemu_plugin_tb_n_insns(tb); i++) {
+		insn = qemu_plugin_tb_get_insn(tb, i);
+		qemu_plugin_insn_data(insn, &code, sizeof(code));
+		if ((code & ~XZR) == MSR_CONTEXTIDR)
+			qemu_plugin_register_vcpu_insn_exec_cb(insn, on_switch,
+							       QEMU_PLUGIN_CB_R_REGS,
+							       GINT_TO_POINTER(code & XZR));
+		else if (code == LOG_START || code == LOG_STOP)
+			qemu_plugin_register_vcpu_insn_exec_cb(insn, on_marker,
+							       QEMU_PLUGIN_CB_NO_REGS,
+							       GINT_TO_POINTER(code == LOG_START));
+	}
+}
+
+static void on_new_cpu(qemu_plugin_id_t id, unsigned int index)
+{
+	struct cpu *cpu = qemu_plugin_scoreboard_find(cpus, index);
+	GArray *list = qemu_plugin_get_registers();
+	qemu_plugin_reg_descriptor *registers = (void *)list->data;
+
+	g_assert(!strcmp(registers[CPSR].name, "cpsr"));
+	for (int i = 0; i < REGISTERS; i++)
+		cpu->registers[i] = registers[i].handle;
+	cpu->log = g_array_new(true, false, sizeof(uint64_t));
+	cpu->value = g_byte_array_new();
+	g_array_unref(list);
+}
+
+QEMU_PLUGIN_EXPORT int qemu_plugin_install(qemu_plugin_id_t id, const qemu_info_t *info,
+					   int argc, char **argv)
+{
+	if (argc != 1 || !g_str_has_prefix(argv[0], "dir="))
+		return -1;
+
+	folder = g_strdup(argv[0] + strlen("dir="));
+	cpus = qemu_plugin_scoreboard_new(sizeof(struct cpu));
+	qemu_plugin_register_vcpu_init_cb(id, on_new_cpu);
+	qemu_plugin_register_vcpu_tb_trans_cb(id, on_translate);
+
+	return 0;
+}

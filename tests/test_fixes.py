@@ -1,0 +1,170 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Each fault of stock Linux: that it is there, and that the series mends it.
+
+A case returns what it saw. Stock kernel and perf must give one thing, or a
+kernel report that matches it, and the series the other.
+"""
+
+import re
+from types import SimpleNamespace
+
+import pytest
+
+from harness.guest import Lost
+from lab import order, steps, tour
+
+CASES = {}
+
+
+def case(stock, series, board="db410c", **machine):
+    def register(function):
+        CASES[function.__name__] = SimpleNamespace(
+            run=function, stock=stock, series=series, board=board,
+            machine=machine)
+    return register
+
+
+def traces(lab, options, visits, **reader):
+    """Whether a recording of call-order decodes to its whole order"""
+    return (not lab.record(f"{options} call-order {visits}",
+                           check=False).returncode
+            and lab.calls(check=False, **reader) == [steps(visits)])
+
+
+@case("etf@825000", "etr@826000")
+def a_better_sink_appears(lab):
+    lab.run("rmmod coresight-replicator; open-event; sleep 1\n"
+            "modprobe coresight-replicator")
+    lab.record("-e cs_etm//u -C 0 taskset -c 0 true")
+    return lab.sinks_used()[0]
+
+
+@case(False, True)
+def a_link_goes(lab):
+    lab.run("open-event; await 'rmmod coresight-replicator'")
+    return traces(lab, "-e cs_etm//u --per-thread", "abc")
+
+
+@case(0, 1)
+def an_unknown_sink_id(lab):
+    return min(1, lab.record("-e cs_etm/sinkid=0x1234/u true", check=False,
+                             perf="perf.stock").returncode)
+
+
+@case(0, 1)
+def an_etf_as_sink_and_link(lab):
+    with lab.recording("-e cs_etm/@tmc_etf0/u -C 0"):
+        return min(1, lab.record("-e cs_etm//u -C 1 call-order 1abc",
+                                 check=False, perf="perf.stock").returncode)
+
+
+@case("WARNING.*tmc_etr", True, "two-socket")
+def one_buffer_for_two_etrs(lab):
+    return traces(lab, "-e cs_etm//u --per-thread", tour([0, 2, 0]))
+
+
+@case(False, True, "uneven")
+def an_etr_beside_an_etf(lab):
+    return traces(lab, "-e cs_etm//u --per-thread", tour([0, 1, 0]))
+
+
+@case("WARNING.*tmc_update_etr_buffer", 0)
+def threads_share_an_etr(lab):
+    return lab.run("attach perf record -N -e cs_etm//u --per-thread -- "
+                   "busy -w -t 4 100000").returncode
+
+
+@case(True, False, "two-etr-dynamic")
+def trace_crosses_a_replicator(lab):
+    with lab.recording("-e cs_etm/@tmc_etr0/u -C 0"):
+        before = lab.count(f"{first_etr(lab)}:bytes")
+        lab.run("taskset -c 1 perf record -N -e cs_etm/@tmc_etr1/u -C 1 "
+                "busy 400000")
+        return lab.count(f"{first_etr(lab)}:bytes") - before > 1_500_000
+
+
+def first_etr(lab):
+    return next(node for node, sink in lab.devices("sinks").items()
+                if sink["name"] == "tmc_etr0")
+
+
+@case(True, False, "n1sdp")
+def every_error_is_enomem(lab):
+    return "Cannot allocate memory" in lab.refusal(
+        f"-e cs_etm/@{lab.name('etf0')}/u -C 2 true")
+
+
+@case(0, 1)
+def a_busy_sink_gives_an_empty_file(lab):
+    with lab.tracing("etm3", sink="tmc_etr0"):
+        return min(1, lab.record("-e cs_etm//u -C 0 taskset -c 0 true",
+                                 check=False).returncode)
+
+
+@case(False, True, "filter-source")
+def filter_source(lab):
+    return traces(lab, "-e cs_etm//u -C 0", "0abc")
+
+
+@case("possible circular locking", 0, debug=True)
+def enable_source_against_unloading(lab):
+    return lab.run("cat $D/etm0/enable_source; rmmod coresight-etm4x"
+                   ).returncode
+
+
+@case("WARNING|Internal error", 0, "juno")
+def a_helper_that_comes_late(lab):
+    lab.run("rmmod coresight-cti")
+    with lab.tracing("etm0", sink="tmc_etr0"):
+        lab.run("modprobe coresight-cti")
+    return lab.run("rmmod coresight-cti").returncode
+
+
+@case(False, True)
+def a_source_stops_while_its_sink_is_read(lab):
+    lab.run("""echo 1 >$D/tmc_etr0/enable_sink; echo 1 >$D/etm0/enable_source
+        exec 7</dev/tmc_etr0
+        echo 0 >$D/etm0/enable_source; echo 0 >$D/tmc_etr0/enable_sink""")
+    return traces(lab, "-e cs_etm//u --per-thread", "abc")
+
+
+@case(False, True, faults=["etr@826000:running=1"])
+def a_tmc_left_running(lab):
+    return traces(lab, "-e cs_etm//u --per-thread", "abc")
+
+
+@case(False, True, faults=["etm*:slow-drain=3"])
+def an_etm_that_drains_slowly(lab):
+    return traces(lab, "-e cs_etm//u --per-thread", "0a1b2c3a0b1c")
+
+
+@case(False, True)
+def an_offline_cpus_registers(lab):
+    before = lab.show("etm1/trcidr/trcidr0")
+    lab.run("echo 0 >/sys/devices/system/cpu/cpu1/online")
+    return lab.show("etm1/trcidr/trcidr0") == before
+
+
+@case(False, True, "two-socket-120")
+def trace_ids_that_collide(lab):
+    return traces(lab, "-e cs_etm//u --per-thread -m ,1M", tour([48, 60]),
+                  stock=True)
+
+
+@case(False, True, "two-etr-dynamic", icount=True)
+def events_that_stop_together(lab):
+    orders = [f"{cpu}{order(cpu, 3)}{cpu ^ 1}" * 300 for cpu in range(2)]
+    lab.record(f"-e cs_etm//u call-order {' '.join(orders)}")
+    return sorted(lab.calls()) == sorted(map(steps, orders))
+
+
+@pytest.mark.parametrize("stock", [True, False], ids=["stock", "series"])
+@pytest.mark.parametrize("name", CASES)
+def test_fault(boot, name, stock):
+    this = CASES[name]
+    wanted = this.stock if stock else this.series
+    try:
+        with boot(this.board, stock=stock, **this.machine) as lab:
+            assert this.run(lab) == wanted
+    except Lost as lost:
+        assert stock and re.search(str(wanted), str(lost)), lost

@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Lost trace is reported, and the decoder invents none."""
+
+import re
+
+import pytest
+
+import exact
+
+SLOW_BUS = "etm*:bus-rate=150"
+
+
+@pytest.fixture(scope="module")
+def lab(boot):
+    with exact.logging(boot, icount=True) as lab:
+        yield lab
+
+
+@pytest.fixture
+def slow_bus(lab):
+    lab.model(SLOW_BUS)
+    yield
+    lab.model("etm*:bus-rate=0")
+
+
+def test_a_wrap(lab):
+    threads = exact.record(lab, "-e cs_etm/@tmc_etf0/u --per-thread",
+                           "busy 100000")
+    assert re.search(r"lost \d+ times?.*: the sink wrapped.*drain", lab.said)
+    assert 0 < exact.shares(lab, threads)[0] < 0.5
+    errors = lab.perf("script", "--itrace=e").stdout
+    assert re.search("instruction trace error.*the sink wrapped", errors)
+
+
+def test_a_full_aux_area(lab):
+    said = lab.record("-e cs_etm//u --per-thread -m ,64K busy 30000").stderr
+    assert "the AUX buffer was full. Record with a larger -m" in said
+
+
+def test_stock_linux_overflows(boot):
+    with boot("db410c", stock=True, faults=[SLOW_BUS]) as lab:
+        lab.record("-e cs_etm//u --per-thread busy 100000")
+        assert lab.count("etm*:overflows") > 1000
+        assert "overflow" not in lab.perf("script", stock=True).stderr
+
+
+def test_overflows_are_counted(lab, slow_bus):
+    before = lab.count("etm*:overflows")
+    lab.record("-e cs_etm//u -C 1 taskset -c 1 busy 100000")
+    count = lab.count("etm*:overflows") - before
+    errors = lab.perf("script", "--itrace=e")
+    seen = errors.stdout.count("the ETM overflowed")
+    # One at the very end of an AUX record has no packet after it.
+    assert 1000 < count - lab.perf("report", "-D").stdout.count(
+        "PERF_RECORD_AUX ") <= seen <= count
+    for said in (errors.stderr, lab.perf("report", "--stdio").stderr):
+        assert re.search(rf"lost {seen} times \(CPU 1: {seen}\): the ETM "
+                         "overflowed.*stall", said)
+
+
+def test_stalling_keeps_it_all(lab, slow_bus):
+    before = lab.count("etm*:overflows")
+    counts = exact.check(lab, "-e cs_etm/stall=8,nooverflow/u --per-thread",
+                         "busy 100000")
+    assert set(counts) == {"equal", "faulted", "threads"}
+    assert lab.count("etm*:overflows") == before
+    assert lab.count("etm*:stall-cycles")
+
+
+def test_stalling_from_sysfs(lab, slow_bus):
+    before = lab.count("etm*:overflows")
+    lab.run("echo 0x2108 >$D/etm2/stall_ctrl")
+    with lab.tracing("etm2"):
+        lab.run("taskset -c 2 busy 1000")
+    assert lab.show("etm2/stall_ctrl") == ["0x2108"]
+    assert lab.count("etm*:overflows") == before
+
+
+@pytest.mark.parametrize("term", ["stall=1", "nooverflow",
+                                  "cycacc,cc_override"])
+def test_terms_that_need_privilege(lab, term):
+    def record(terms):
+        return lab.run(f"""cd /tmp; setpriv --reuid=65534 perf record -N \
+            -o nobody.data -m 4,64K -e cs_etm/{terms}/u --per-thread true""",
+                       check=False)
+
+    assert not record("").returncode
+    assert record(term).returncode
+    assert "needs CAP_PERFMON" in record(term).stderr
+
+
+def test_stalling_needs_the_hardware(boot, own_board):
+    with boot(own_board("""FUNNEL(funnel) ETR(etr) WIRE(funnel, 0, etr, 0)
+            CORE(0, funnel) CORE(1, funnel) CORE(2, funnel)
+            &etm1 { qemu,nooverflow = "off"; };
+            &etm2 { qemu,stall = "off"; };""")) as lab:
+        assert "CPU 2: the hardware does not support 'stall'" in lab.refusal(
+            "-e cs_etm/stall=4/u --per-thread true")
+        assert "CPU 1: the hardware does not support 'nooverflow'" in (
+            lab.refusal("-e cs_etm/nooverflow/u -C 0,1 true"))
+        lab.record("-e cs_etm/stall=4/u -C 0,1 true")

@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Everything at once, and failed allocations, under the sanitizers."""
+
+from collections import Counter
+
+import pytest
+
+STEPS = {"record", "event", "sysfs", "look", "reload", "hotplug"}
+DRIVERS = "coresight-{etm4x,funnel,replicator,tmc,tpiu,cti}"
+
+
+def assert_nothing_is_left(lab):
+    lab.run(f"""for file in $D/*/enable_source; do echo 0 >$file; done
+        for driver in {DRIVERS}; do
+            await "modprobe $driver && rmmod $driver"
+        done
+        modprobe -a {DRIVERS}""")
+    lab.record("-e cs_etm//u --per-thread call-order abc")
+    assert lab.calls() == ["abc"]
+    assert not lab.out("""cd /sys/kernel/debug
+        echo scan >kmemleak; sleep 6; echo scan >kmemleak; cat kmemleak""")
+
+
+@pytest.mark.parametrize("seconds", [
+    60, pytest.param(600, marks=pytest.mark.slow)])
+def test_everything_at_once(boot, seconds):
+    with boot("db410c", debug=True) as lab:
+        done = Counter(lab.run(f"stress {seconds} 1",
+                               timeout=seconds + 600).stdout.split())
+        print(done)
+        assert done.keys() >= (STEPS if seconds > 60 else STEPS - {"record"})
+        assert_nothing_is_left(lab)
+
+
+def test_each_allocation_fails(boot):
+    with boot("tie", debug=True) as lab:
+        said = lab.out("""cd /sys/kernel/debug
+            echo 0 | tee fail{slab,_page_alloc}/{verbose,ignore-gfp-wait}
+            for n in {1..130}; do open-event $n 2>&1 && echo fine; done""")
+        assert "perf_event_open: Cannot allocate memory" in said
+        assert "AUX area: Cannot allocate memory" in said
+        assert said.endswith("fine\n" * 9 + "fine")
+        assert_nothing_is_left(lab)
