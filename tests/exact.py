@@ -90,7 +90,6 @@ def compare(thread, seen):
     faulted   The log has an instruction that raised a fault, and so did not
               execute; the trace rightly does not.
     switch    The kernel code between stopping the ETM and starting it again.
-    tail      perf drops what follows an AUX block's last timestamp.
 
     Any other difference fails.
     """
@@ -113,16 +112,14 @@ def compare(thread, seen):
             i += 1
             continue
 
-        where = (f"at {i} of {len(ran)}, ran {list(map(hex, ran[i - 2:i + 4]))}"
+        where = (f"at {i}/{len(ran)}, ran {list(map(hex, ran[i - 2:i + 4]))}"
                  f" but saw {list(map(hex, seen[j - 2:j + 4]))}")
-        resume = thread.switches[bisect_left(thread.switches, i)]
-        if ran[i] >= KERNEL:
-            resume = (find(ran, resume, seen[j:j + ANCHOR]) if j < len(seen)
-                      else len(ran))
-            assert min(ran[i:resume]) >= KERNEL, where
-        else:
-            assert 0 < resume - i < 1000, where
-        counts["switch" if ran[i] >= KERNEL else "tail"] += resume - i
+        assert ran[i] >= KERNEL, where
+        switch = thread.switches[bisect_left(thread.switches, i)]
+        resume = (find(ran, switch, seen[j:j + ANCHOR]) if j < len(seen)
+                  else len(ran))
+        assert min(ran[i:resume]) >= KERNEL, where
+        counts["switch"] += resume - i
         i = resume
 
 
@@ -148,7 +145,7 @@ def kept(thread, seen):
         end = seen.index(0, start)
         found = log.find(seen[start:end].tobytes(), at)
         # The first pieces are from before the log began.
-        assert found >= 0 or not count, f"{seen[start]:#x} to {seen[end - 1]:#x}"
+        assert found >= 0 or not count, f"{seen[start]:#x}, {end - start}"
         if found >= 0:
             at, count = found + 8 * (end - start), count + end - start
         start = end + 1

@@ -31,7 +31,7 @@ def test_a_missing_driver(boot):
         assert "replicator drivers are loaded" in said
         assert "CPUs 0-5 -> tmc_etf0" in lab.record("-e cs_etm//u true").stderr
 
-        lab.run("rmmod coresight-tmc")
+        lab.run("rmmod coresight-catu coresight-tmc")
         assert "no sink can be reached" in refusal(lab, "-e cs_etm//u true")
         lab.run("rmmod coresight-etm4x")
         assert "cs_etm" in refusal(lab, "-e cs_etm//u true")

@@ -44,7 +44,6 @@ def test_the_kernel(lab):
     counts = exact.check(lab, "-e cs_etm/contextid/ --per-thread --kcore",
                          f"call-order {order(0, 200, 'abcsfk')}1k2s", True)
     assert counts["equal"] > 1_000_000 and counts["switch"]
-    assert "tail" not in counts
 
 
 def test_an_address_filter(lab):

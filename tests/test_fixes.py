@@ -151,6 +151,19 @@ def trace_ids_that_collide(lab):
                   stock=True)
 
 
+@case(False, True, faults=["etr*:no-null-frame=1"])
+def the_end_of_each_record(lab):
+    return traces(lab, "-e cs_etm//u", tour([0, 1] * 30),
+                  stock=lab.guest.machine.stock)
+
+
+@case(False, True)
+def a_snapshot_after_a_lap(lab):
+    lab.record("-e cs_etm//u --per-thread -Se -m ,1M "
+               "sh -c 'sleep 0.1; exec chrt -f 1 busy 500000'")
+    return (lab.share / "perf.data").stat().st_size > 1 << 20
+
+
 @case(False, True, "two-etr-dynamic", icount=True)
 def events_that_stop_together(lab):
     orders = [f"{cpu}{order(cpu, 3)}{cpu ^ 1}" * 300 for cpu in range(2)]

@@ -32,7 +32,7 @@ def test_the_present_user(juno):
 def test_the_graph_marks_the_chosen_paths(juno):
     dot = juno.out("lscoresight --dot")
     edges = dict(re.findall(r'(?m)-> "(tmc_etr0|tpiu0)"(.*)', dot))
-    assert "penwidth" in edges["tmc_etr0"] and "penwidth" not in edges["tpiu0"]
+    assert "bold" in edges["tmc_etr0"] and "bold" not in edges["tpiu0"]
     assert "tmc_etr0" in draw(dot)
 
 

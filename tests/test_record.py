@@ -7,7 +7,6 @@ from lab import order, parse_calls
 
 BOARDS = {"juno": ("etr@20070000", "0-5"), "db410c": ("etr@826000", "0-3")}
 MODES = {"per-thread": "--per-thread", "per-cpu": "", "system-wide": "-a"}
-SCRIPT = "script --itrace=b -F tid,cpu,flags,ip,sym,addr"
 
 
 @pytest.fixture(scope="module", params=BOARDS)
@@ -40,14 +39,13 @@ def test_trace_goes_to_the_etr(lab, mode):
 @pytest.mark.parametrize("mode", ["per-thread", "per-cpu"])
 def test_stock_perf_decodes_the_same(lab, mode):
     steps = order(mode, 100)
-    lab.record(f"-e cs_etm// {MODES[mode]} call-order {steps}" if
-               mode == "per-thread" else f"-e cs_etm//u call-order {steps}")
-    ours = lab.out(f"perf {SCRIPT}")
-    assert ours == lab.out(f"perf.stock {SCRIPT}")
+    lab.record(f"-e cs_etm//u {MODES[mode]} call-order {steps}")
+    ours = lab.branches()
+    assert ours == lab.branches(stock=True)
     assert parse_calls(ours) == [steps]
 
 
-@pytest.mark.parametrize("options", ["-q -e cs_etm//u", "-e cs_etm/@tmc_etr0/u"])
+@pytest.mark.parametrize("options", ["-qe cs_etm//u", "-e cs_etm/@tmc_etr0/u"])
 def test_the_sink_is_not_announced(lab, options):
     assert "sink" not in lab.record(f"{options} --per-thread true").stderr
 

@@ -75,10 +75,11 @@ def test_the_tag_does_not_change_a_real_board(boot, tmp_path, name, edited,
         assert set(lab.choices().values()) == {(etr, "firmware")}
 
 
-@pytest.mark.parametrize("name", ["tie", "juno"])
+@pytest.mark.parametrize("name", ["tie", "db410c"])
 def test_load_order_does_not_matter(boot, name):
     with boot(name) as lab:
         expected = lab.choices()
+        lab.run("rmmod coresight-catu")
         for seed in range(20):
             out, back = (" ".join(random.Random(seed + n).sample(DRIVERS, 7))
                          for n in (0, 100))

@@ -25,6 +25,7 @@ def assert_nothing_is_left(lab):
     60, pytest.param(600, marks=pytest.mark.slow)])
 def test_everything_at_once(boot, seconds):
     with boot("db410c", debug=True) as lab:
+        lab.run("rmmod coresight-catu")
         done = Counter(lab.run(f"stress {seconds} 1",
                                timeout=seconds + 600).stdout.split())
         print(done)
@@ -34,7 +35,7 @@ def test_everything_at_once(boot, seconds):
 
 def test_each_allocation_fails(boot):
     with boot("tie", debug=True) as lab:
-        said = lab.out("""cd /sys/kernel/debug
+        said = lab.out("""rmmod coresight-catu; cd /sys/kernel/debug
             echo 0 | tee fail{slab,_page_alloc}/{verbose,ignore-gfp-wait}
             for n in {1..130}; do open-event $n 2>&1 && echo fine; done""")
         assert "perf_event_open: Cannot allocate memory" in said

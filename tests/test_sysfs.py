@@ -54,7 +54,7 @@ def test_a_failed_enable_leaves_nothing(juno):
     assert "busy" in failed_write(juno, "etm0/enable_source")
     juno.model("etm@22040000:claim=0")
     assert_idle(juno)
-    juno.run("rmmod coresight-tmc; modprobe coresight-tmc")
+    juno.run("modprobe -r coresight-catu; modprobe coresight-catu")
 
 
 def test_a_source_with_no_sink(boot):
@@ -79,7 +79,8 @@ def test_a_trbe_is_passed_over(boot):
 @pytest.mark.parametrize("activated", [1, 0])
 def test_each_etr_holds_its_own_cpu(boot, activated):
     with boot("per-core") as lab:
-        lab.run(f"echo {activated} | tee $D/tmc_etr?/enable_sink")
+        lab.run(f"echo 65536 | tee $D/tmc_etr?/buffer_size\n"
+                f"echo {activated} | tee $D/tmc_etr?/enable_sink")
         with lab.tracing("etm0", "etm1", "etm2", "etm3"):
             lab.run("call-order 0a1a2a3a")
         for cpu in range(4):

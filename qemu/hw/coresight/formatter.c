@@ -51,6 +51,7 @@ static void put_id(CoreSightFormatter *f, uint8_t id)
 void coresight_format(CoreSightFormatter *f, uint8_t id, const uint8_t *data,
                       size_t len)
 {
+    f->used = true;
     for (; len; len--, data++) {
         while (!f->length || f->id != id) {
             put_id(f, id);
@@ -72,4 +73,13 @@ void coresight_format_flush(CoreSightFormatter *f)
     while (f->length) {
         put(f, 0);
     }
+}
+
+void coresight_format_null_frame(CoreSightFormatter *f)
+{
+    if (f->used) {
+        put_id(f, NULL_ID);
+        coresight_format_flush(f);
+    }
+    f->used = false;
 }

@@ -12,6 +12,7 @@ typedef struct CoreSightFormatter {
     uint8_t frame[CORESIGHT_FRAME_SIZE];
     unsigned length;                /* of the frame so far */
     uint8_t id;
+    bool used;                      /* since the last null frame */
 } CoreSightFormatter;
 
 void coresight_format(CoreSightFormatter *f, uint8_t id, const uint8_t *data,
@@ -19,5 +20,8 @@ void coresight_format(CoreSightFormatter *f, uint8_t id, const uint8_t *data,
 
 /* Pad and store the frame under way, if there is one. */
 void coresight_format_flush(CoreSightFormatter *f);
+
+/* After a flush: if any trace has been stored, add a frame that has none. */
+void coresight_format_null_frame(CoreSightFormatter *f);
 
 #endif

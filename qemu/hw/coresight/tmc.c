@@ -169,6 +169,9 @@ static void tmc_try_flush(CoreSightTmc *s)
     if (tmc_running(s)) {
         coresight_request_flush(&s->parent_obj);
         coresight_format_flush(&s->formatter);
+        if (!s->fault_no_null_frame) {
+            coresight_format_null_frame(&s->formatter);
+        }
         s->stopped |= FIELD_EX32(s->ffcr, FFCR, STOPONFL);
     }
 }
@@ -355,6 +358,7 @@ static void tmc_init(Object *obj)
     coresight_add_fault(dev, "flush-hang", &s->fault_flush_hang);
     coresight_add_fault(dev, "mem-error", &s->fault_mem_error);
     coresight_add_fault(dev, "no-restart", &s->fault_no_restart);
+    coresight_add_fault(dev, "no-null-frame", &s->fault_no_null_frame);
     coresight_add_fault(dev, "running", &s->fault_running);
     coresight_add_counter(dev, "bytes", &s->bytes);
     coresight_add_counter(dev, "wraps", &s->wraps);

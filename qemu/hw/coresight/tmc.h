@@ -23,6 +23,7 @@ struct CoreSightTmc {
     uint32_t fault_flush_hang;
     uint32_t fault_mem_error;
     uint32_t fault_no_restart;
+    uint32_t fault_no_null_frame;
     uint32_t fault_running;
 
     TmcKind kind;
