@@ -62,11 +62,16 @@ def driver_tree(base: str, debug: bool, overlay: Files,
     with workdir.prepared("modules", kernel.name, sources.linux(base),
                           overlay) as home:
         tree = home / "src"
-        shutil.copy(kernel / ".config", tree)
-        symbols = (kernel / "Module.symvers").read_text().splitlines(True)
-        (tree / "Module.symvers").write_text(
-            "".join(line for line in symbols if DRIVERS not in line))
-        work.run(*MAKE, "olddefconfig", "modules_prepare", cwd=tree)
+        stamp = home / "configured"
+        key = cache.digest(under(overlay, f"{DRIVERS}/Kconfig"))
+        if not stamp.exists() or stamp.read_text() != key:
+            stamp.unlink(missing_ok=True)
+            shutil.copy(kernel / ".config", tree)
+            symbols = (kernel / "Module.symvers").read_text().splitlines(True)
+            (tree / "Module.symvers").write_text(
+                "".join(line for line in symbols if DRIVERS not in line))
+            work.run(*MAKE, "olddefconfig", "modules_prepare", cwd=tree)
+            stamp.write_text(key)
         yield tree
 
 

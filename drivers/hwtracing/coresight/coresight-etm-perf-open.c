@@ -56,6 +56,26 @@ static bool etm_has_privileged_terms(struct perf_event *event)
 static int etm_check_terms(struct perf_event *event, struct coresight_path *path)
 {
 	struct coresight_device *source = coresight_get_source(path);
+	struct coresight_device *sink = coresight_get_sink(path);
+
+	/* A per-CPU sink has an interrupt, and writes to the AUX area itself. */
+	if (etm_perf_drain(event) && !coresight_is_percpu_sink(sink)) {
+		if (!sink_ops(sink)->level)
+			return -EMEDIUMTYPE;
+		if (!source_ops(source)->pause_perf)
+			return -EOPNOTSUPP;
+	}
+
+	if (etm_perf_zerocopy(event) && !coresight_is_percpu_sink(sink)) {
+		if (!sink_ops(sink)->restart)
+			return -EMEDIUMTYPE;
+
+		/*
+		 * An ETR that cannot scatter needs long runs of pages. They can
+		 * only be asked for by PMU, so do not until someone has a use.
+		 */
+		event->pmu->capabilities |= PERF_PMU_CAP_AUX_PREFER_LARGE;
+	}
 
 	if (source_ops(source)->check_perf)
 		return source_ops(source)->check_perf(source, event);

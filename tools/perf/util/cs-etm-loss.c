@@ -21,7 +21,7 @@ static const struct {
 	},
 	[CS_ETM_LOSS_SINK_FULL] = {
 		"the sink wrapped",
-		"Only its newest trace was kept. For an ETR, record with a larger -m ,SIZE.",
+		"Record with cs_etm/drain/, or for an ETR with a larger -m ,SIZE.",
 	},
 	[CS_ETM_LOSS_AUX_FULL] = {
 		"the AUX buffer was full",
@@ -55,6 +55,10 @@ static const struct {
 		"the sink wrapped or was busy, or the AUX buffer was full",
 		"The kernel did not say which.",
 	},
+	[CS_ETM_LOSS_DRAIN] = {
+		"a shared sink was drained",
+		"The other CPUs lose up to 4 KiB each time. A larger -m ,SIZE makes that rarer.",
+	},
 };
 
 /* An older kernel gives no @reasons, and sets TRUNCATED for everything. */
@@ -71,6 +75,8 @@ enum cs_etm_loss cs_etm_loss__of_aux(u64 flags, bool reasons)
 		return CS_ETM_LOSS_REFUSED;
 	case CS_AUX_GAP_FAULT:
 		return CS_ETM_LOSS_FAULT;
+	case CS_AUX_GAP_DRAIN:
+		return CS_ETM_LOSS_DRAIN;
 	default:
 		return CS_ETM_LOSS_UNKNOWN;
 	}

@@ -309,6 +309,10 @@ static void fprintf_sink(const struct cs_etm_sink *sink, int nr, FILE *fp)
 		nr, sink->id, sink->name, WORD(types, sink->type), WORD(modes, sink->mode),
 		(uint64_t)sink->size,
 		sink->flags & CS_ETM_SINK_SIZE_REQUESTED ? " (requested)" : "");
+	if (sink->flags & CS_ETM_SINK_DRAIN)
+		fputs(" drain", fp);
+	if (sink->flags & CS_ETM_SINK_ZEROCOPY)
+		fputs(" zerocopy", fp);
 	fputc('\n', fp);
 }
 

@@ -56,6 +56,8 @@ enum cs_etm_sink_mode {
 
 /* In cs_etm_sink.flags */
 #define CS_ETM_SINK_SIZE_REQUESTED	0x01
+#define CS_ETM_SINK_DRAIN		0x02
+#define CS_ETM_SINK_ZEROCOPY		0x04
 
 /* In cs_etm_sinks.flags */
 #define CS_ETM_SINKS_UNVERIFIED		0x01

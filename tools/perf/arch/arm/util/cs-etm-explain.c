@@ -196,6 +196,14 @@ static void add_cause(struct cs_etm_text *text, const struct cs_etm_plan *plan,
 		add_terms(text, plan);
 		add(text, " needs CAP_PERFMON.");
 		break;
+	case EMEDIUMTYPE:
+		add(text, cs_etm_plan__term(plan, "zerocopy") ?
+			  "'zerocopy' needs an ETR, and the sink is not one." :
+			  "'drain' needs an ETR or an ETF, and the sink is neither.");
+		break;
+	case EUSERS:
+		add(text, "'zerocopy' needs an ETR for each event, and these would share one. Trace one thread with --per-thread, or one CPU with -C.");
+		break;
 	case EOPNOTSUPP:
 		add(text, "the hardware does not support ");
 		add_terms(text, plan);

@@ -14,6 +14,7 @@
 #include <linux/sizes.h>
 #include <linux/string.h>
 #include <perf/cpumap.h>
+#include <perf/threadmap.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -90,6 +91,7 @@ static int known_error(const struct cs_etm_plan *plan, int err)
 	case ENOSPC:
 	case ENOKEY:
 	case EOPNOTSUPP:
+	case EMEDIUMTYPE:
 	case EAGAIN:
 		return err;
 	default:
@@ -172,6 +174,25 @@ static void find_traced(struct cs_etm_plan *plan)
 	}
 }
 
+/* The kernel would give the ETR to one event, and tell the rest that it is busy. */
+static void find_shared(struct cs_etm_plan *plan)
+{
+	struct cs_etm_text sink;
+	int cpu, other, users;
+
+	cs_etm_cpus__for_each(cpu, &plan->traced) {
+		sink = sink_of(plan, cpu);
+		if (type_of(sink.s) != CS_ETM_SINK_SYSMEM)
+			continue;
+
+		users = plan->per_thread ? perf_thread_map__nr(plan->evsel->core.threads) : 0;
+		cs_etm_cpus__for_each(other, &plan->traced)
+			users += !plan->per_thread && !strcmp(sink.s, sink_of(plan, other).s);
+		if (users > 1)
+			plan->errors[cpu] = EUSERS;
+	}
+}
+
 /* The user asked for these very CPUs, or for a term that must not be ignored. */
 static bool is_hopeless(const struct cs_etm_plan *plan)
 {
@@ -180,7 +201,8 @@ static bool is_hopeless(const struct cs_etm_plan *plan)
 
 	cs_etm_cpus__for_each(cpu, &plan->wanted) {
 		err = plan->errors[cpu];
-		if (err && (plan->opts->target.cpu_list || err == EOPNOTSUPP))
+		if (err && (plan->opts->target.cpu_list || err == EOPNOTSUPP ||
+			    err == EMEDIUMTYPE || err == EUSERS))
 			return true;
 		some |= !err;
 	}
@@ -211,6 +233,13 @@ static void describe_sink(const struct cs_etm_plan *plan, struct cs_etm_sink *si
 	default:
 		sink->mode = CS_ETM_MODE_UNKNOWN;
 	}
+
+	if (sink->type == CS_ETM_SINK_SYSMEM && cs_etm_plan__term(plan, "zerocopy")) {
+		sink->size = aux_size;
+		sink->flags = CS_ETM_SINK_ZEROCOPY;
+	}
+	if (sink->type != CS_ETM_SINK_PER_CPU && cs_etm_plan__term(plan, "drain"))
+		sink->flags |= CS_ETM_SINK_DRAIN;
 }
 
 static int table_index(struct cs_etm_plan *plan, const char *name, u32 id)
@@ -342,6 +371,8 @@ int cs_etm_plan__make(struct cs_etm_plan *plan, struct evsel *evsel,
 
 	try_cpus(plan);
 	find_traced(plan);
+	if (cs_etm_plan__term(plan, "zerocopy"))
+		find_shared(plan);
 	fatal = is_hopeless(plan);
 	cs_etm_explain__errors(plan, fatal);
 	if (fatal)

@@ -1,0 +1,129 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The drain and zerocopy terms, under the sanitizers."""
+
+import re
+
+import pytest
+
+import exact
+from lab import order, steps, tour
+
+# CPUs of the board `sinks`
+ETRS = {"flat": 0, "sg": 1, "catu": 2, "soc600": 6}
+TERMS = ["drain", "zerocopy", "drain,zerocopy"]
+SMALL, LONG = "-m ,128K", "busy 100000"
+
+
+@pytest.fixture(scope="module")
+def lab(boot):
+    with exact.logging(boot, "sinks", debug=True, icount=True) as lab:
+        yield lab
+
+
+def shares(lab, terms, cpu, options=SMALL, program=LONG):
+    threads = exact.record(lab, f"-e cs_etm/{terms}/u -C {cpu} {options}",
+                           program, before=f"taskset -c {cpu}")
+    return exact.shares(lab, threads)
+
+
+@pytest.mark.parametrize("terms", ["drain", "drain,zerocopy"])
+@pytest.mark.parametrize("etr", ETRS)
+def test_a_long_run_is_kept(lab, etr, terms):
+    name = lab.name(f"etr_{etr}")
+    threads = exact.record(lab, f"-e cs_etm/{terms},@{name}/u --per-thread "
+                           f"{SMALL}", LONG, before=f"taskset -c {ETRS[etr]}")
+    assert "lost" not in lab.said
+    assert exact.shares(lab, threads)[0] > 0.999
+    assert re.search(f"Sink 0: .* {terms.replace(',', ' ')}\n",
+                     lab.header().text)
+
+
+def test_an_etf_is_drained(lab):
+    assert shares(lab, "drain", 3, "")[0] > 0.99
+    assert "lost" not in lab.said
+
+
+@pytest.mark.parametrize("etr", ["flat", "sg"])
+@pytest.mark.parametrize("snapshot", ["", "-Se"])
+def test_zerocopy_wraps(lab, etr, snapshot):
+    share, *_ = shares(lab, "zerocopy", ETRS[etr], f"{SMALL} {snapshot}")
+    assert 0.02 < share < 0.6
+    assert ("trace was lost" in lab.said) != bool(snapshot)
+
+
+def test_a_snapshot_with_both(lab):
+    share, *_ = shares(lab, "drain,zerocopy", 1, f"{SMALL} -Se")
+    assert 0.02 < share < 0.6
+
+
+@pytest.mark.parametrize("terms", TERMS)
+def test_a_reader_that_stops(lab, terms):
+    threads = exact.record(
+        lab, f"-e cs_etm/{terms}/u -C 1 {SMALL}",
+        f"sh -c 'kill -STOP $PPID; taskset -c 1 {LONG}; kill -CONT $PPID'")
+    assert "trace was lost" in lab.said
+    assert 0.02 < max(exact.shares(lab, threads)) < 0.6
+
+
+@pytest.mark.parametrize("terms", TERMS)
+def test_a_recording_that_is_killed(lab, terms):
+    lab.run(f"""taskset -c 1 busy 1000000000 >&- 2>&- & busy=$!
+        perf record -N -o /tmp/killed -e cs_etm/{terms}/u -C 1 {SMALL} &
+        await 'grep -q perf $D/*/sink_user'
+        kill -9 $!; wait $! || kill $busy
+        await '! grep -q perf $D/*/sink_user'""")
+    lab.record(f"-e cs_etm/{terms}/u -C 1 call-order 1abc")
+    assert lab.calls() == ["abc"]
+
+
+@pytest.mark.parametrize("terms", TERMS)
+def test_the_cpu_goes_offline(lab, terms):
+    online = "/sys/devices/system/cpu/cpu2/online"
+    lab.record(f"""-e cs_etm/{terms}/u -C 2 sh -c 'call-order 2abc
+        echo 0 >{online}; echo 1 >{online}'""")
+    assert lab.calls() == ["abc"]
+
+
+@pytest.mark.parametrize("terms", ["", *TERMS])
+def test_aux_pause(lab, terms):
+    lab.record(f"""-e cs_etm/{terms},aux-action=start-paused/u
+        -e raw_syscalls:sys_exit/aux-action=resume/ --filter id==173
+        -e raw_syscalls:sys_enter/aux-action=pause/ --filter id==131
+        -C 1 taskset -c 1 call-order aasbcbkaaasccbka"""
+               .replace("\n", " ").replace("/,", "/"))
+    assert lab.calls() == ["bcbkccbk"]
+
+
+def test_a_thread_moves_between_etrs(boot):
+    visits = tour([0, 2] * 5, 300)
+    with boot("two-socket", debug=True) as lab:
+        lab.record(f"-e cs_etm/drain,zerocopy/u --per-thread {SMALL} "
+                   f"call-order {visits}")
+        assert lab.calls() == [steps(visits)]
+
+
+def test_two_threads_share_an_etr(boot):
+    with exact.logging(boot, debug=True, icount=True) as lab:
+        threads = exact.record(lab, "-e cs_etm/drain/u -m ,1M",
+                               "busy -t 2 150000")
+        assert "a shared sink was drained" in lab.said
+        assert "wrapped" not in lab.said
+        first, second = exact.shares(lab, threads)
+        assert min(first, second) > 0.99
+
+        assert "needs an ETR for each event" in lab.refusal(
+            "-e cs_etm/zerocopy/u true")
+
+
+@pytest.mark.parametrize("terms, cpu, cause", [
+    ("zerocopy", 3, "'zerocopy' needs an ETR"),
+    ("drain", 5, "'drain' needs an ETR or an ETF")])
+def test_a_sink_that_cannot(lab, terms, cpu, cause):
+    assert cause in lab.refusal(f"-e cs_etm/{terms}/u -C {cpu} true")
+
+
+def test_a_trbe_ignores_both(boot):
+    calls = order("trbe", 100)
+    with boot("trbe") as lab:
+        lab.record(f"-e cs_etm/drain,zerocopy/u call-order {calls}")
+        assert lab.calls() == [calls]
