@@ -89,6 +89,7 @@ def compare(thread, seen):
 
     faulted   The log has an instruction that raised a fault, and so did not
               execute; the trace rightly does not.
+    trapped   The same, but the kernel emulated it, like ld.so's read of MIDR.
     switch    The kernel code between stopping the ETM and starting it again.
 
     Any other difference fails.
@@ -102,13 +103,17 @@ def compare(thread, seen):
         i, j = i + length, j + length
         counts["equal"] += length
         if i == len(ran):
-            assert j == len(seen)
+            assert j == len(seen) and counts["trapped"] <= 1
             return counts
 
         after = ran[i + 1] if i + 1 < len(ran) else 1
         if ran[i] == ran[i - 1] or (after >= KERNEL and not after % 0x80
                                     and seen[j:j + 1] == ran[i + 1:i + 2]):
             counts["faulted"] += 1
+            i += 1
+            continue
+        if i + 1 in thread.entries:
+            counts["trapped"] += 1
             i += 1
             continue
 
@@ -128,8 +133,10 @@ def gaps(thread, seen):
     first = j = find(seen, 0, thread.ran[:4])
     found = [first]
     for start, end in zip(thread.entries, thread.entries[1:]):
-        faulted = thread.ran[end - 1:end] == thread.ran[end:end + 1]
-        j += end - start - faulted
+        j += end - start
+        # Its last instruction may have faulted.
+        j -= (seen[j - 1] != thread.ran[end - 1]
+              or thread.ran[end - 1:end] == thread.ran[end:end + 1])
         found.append(j)
     return first, found
 

@@ -72,14 +72,14 @@ def test_a_recording_that_is_killed(lab, terms):
         await 'grep -q perf $D/*/sink_user'
         kill -9 $!; wait $! || kill $busy
         await '! grep -q perf $D/*/sink_user'""")
-    lab.record(f"-e cs_etm/{terms}/u -C 1 call-order 1abc")
+    lab.record(f"-e cs_etm/{terms}/u -C 1 taskset -c 1 call-order abc")
     assert lab.calls() == ["abc"]
 
 
 @pytest.mark.parametrize("terms", TERMS)
 def test_the_cpu_goes_offline(lab, terms):
     online = "/sys/devices/system/cpu/cpu2/online"
-    lab.record(f"""-e cs_etm/{terms}/u -C 2 sh -c 'call-order 2abc
+    lab.record(f"""-e cs_etm/{terms}/u -C 2 sh -c 'taskset -c 2 call-order abc
         echo 0 >{online}; echo 1 >{online}'""")
     assert lab.calls() == ["abc"]
 

@@ -96,7 +96,8 @@ def test_a_sink_that_is_taken_after_the_start(juno):
 
 
 def test_nothing_ran(juno):
-    said = juno.run("taskset -c 0 perf record -N -e cs_etm//u -C 4 true").stderr
+    said = juno.record("-e cs_etm//u --filter 'filter step_k @ "
+                       "/opt/tests/bin/call-order' call-order abc").stderr
     assert "nothing was captured: no code that the event traces ran" in said
 
 

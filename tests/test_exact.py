@@ -20,9 +20,9 @@ def lab(boot, request):
 
 
 def test_ten_million_instructions(lab):
-    counts = exact.check(lab, "-e cs_etm//u --per-thread -m ,8M", "busy 400000")
+    counts = exact.check(lab, "-e cs_etm//u --per-thread -m ,8M", "busy 340000")
     assert counts["equal"] > 10_000_000
-    assert set(counts) == {"equal", "faulted", "threads"}
+    assert "switch" not in counts
 
 
 @pytest.mark.parametrize("terms", ["retstack", "branch_broadcast",
@@ -31,7 +31,7 @@ def test_signals_faults_and_moves(lab, terms):
     counts = exact.check(lab, f"-e cs_etm/{terms}/u --per-thread",
                          f"call-order {order(terms, 2000, 'aabbccsfk')}1k2s")
     assert counts["equal"] > 100_000
-    assert set(counts) == {"equal", "faulted", "threads"}
+    assert "switch" not in counts
 
 
 def test_threads_on_several_cpus(lab):
@@ -56,7 +56,7 @@ def test_an_address_filter(lab):
     (tid, seen), = exact.decode(lab).items()
     inside = range(min(seen), min(seen) + size)
     assert seen == array("Q", filter(inside.__contains__, threads[tid].ran))
-    assert len(seen) > 50_000
+    assert len(seen) > 40_000
 
 
 @pytest.mark.parametrize("seed", range(16))

@@ -54,7 +54,7 @@ def an_unknown_sink_id(lab):
 @case(0, 1)
 def an_etf_as_sink_and_link(lab):
     with lab.recording("-e cs_etm/@tmc_etf0/u -C 0"):
-        return min(1, lab.record("-e cs_etm//u -C 1 call-order 1abc",
+        return min(1, lab.record("-e cs_etm//u -C 1 taskset -c 1 call-order abc",
                                  check=False, perf="perf.stock").returncode)
 
 
@@ -103,7 +103,7 @@ def a_busy_sink_gives_an_empty_file(lab):
 
 @case(False, True, "filter-source")
 def filter_source(lab):
-    return traces(lab, "-e cs_etm//u -C 0", "0abc")
+    return traces(lab, "-e cs_etm//u -C 0 taskset -c 0", "abc")
 
 
 @case("possible circular locking", 0, debug=True)

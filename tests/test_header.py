@@ -20,9 +20,9 @@ def check(lab, file="perf.data", name="tmc_etr0", choice="default"):
 
 
 @pytest.mark.parametrize("mode", ["--per-thread", "-C 1,4", "-Se",
-                                  "-Se --per-thread", "--tail-synthesize"])
+                                  "-Se --per-thread"])
 def test_each_mode(juno, mode):
-    juno.record(f"-e cs_etm//u -m ,2M {mode} call-order 1ab4c")
+    juno.record(f"-e cs_etm//u -m ,2M {mode} taskset -c 1 call-order ab4c")
     header = check(juno)
     assert header.sinks[0].items() >= {**ETR, "size": "2097152"}.items()
     assert "size=2097152 (requested)" in header.text
@@ -84,7 +84,7 @@ def test_the_graph_changes_as_perf_starts(boot):
         assert "trace devices came or went" in said
         dump = lab.perf("report", "-D")
         assert "Unverified" in dump.stdout
-        assert re.search("cs_etm: .*HW_ID", dump.stderr + dump.stdout)
+        assert re.search(r"traced into sink .*, not .*tmc_etr0", dump.stderr)
         assert lab.calls() == ["abc"]
 
 

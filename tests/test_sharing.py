@@ -62,7 +62,7 @@ def test_a_static_replicator_cannot_keep_them_apart(boot):
         first, second = lab.name("etr0"), lab.name("etr1")
         with lab.recording(f"-e cs_etm/@{first}/u -C 0"):
             assert "busy" in lab.refusal(f"-e cs_etm/@{second}/u -C 1 true")
-        lab.record(f"-e cs_etm/@{second}/u -C 1 call-order 1abc")
+        lab.record(f"-e cs_etm/@{second}/u -C 1 taskset -c 1 call-order abc")
         assert lab.calls() == ["abc"]
 
 
@@ -74,5 +74,5 @@ def test_an_etf_has_one_role(juno, first, second):
         assert "busy" in juno.run(f"""echo 1 >$D/{second}/enable_sink
             echo 1 >$D/etm1/enable_source
             echo 0 >$D/{second}/enable_sink""", check=False).stderr
-    juno.record(f"-e cs_etm/@{second}/u -C 1 call-order 1abc")
+    juno.record(f"-e cs_etm/@{second}/u -C 1 taskset -c 1 call-order abc")
     assert juno.calls() == ["abc"]

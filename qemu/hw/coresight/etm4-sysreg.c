@@ -9,6 +9,7 @@
  */
 
 #include "qemu/osdep.h"
+#include "exec/translation-block.h"
 #include "etm4.h"
 #include "target/arm/cpregs.h"
 
@@ -25,6 +26,12 @@ void coresight_advertise_feature(ARMCPU *cpu, uint64_t bits)
     dfr0.type |= ARM_CP_OVERRIDE;
     dfr0.resetvalue |= bits;
     define_one_arm_cp_reg(cpu, &dfr0);
+
+    /*
+     * Constants are compiled in, so unlike CPUs must not share translations.
+     * The features come in one order, and their number names the cluster.
+     */
+    CPU(cpu)->tcg_cflags -= 1 << CF_CLUSTER_SHIFT;
 }
 
 static uint64_t trfcr_read(CPUARMState *env, const ARMCPRegInfo *ri)
