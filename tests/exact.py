@@ -3,7 +3,6 @@
 
 import shutil
 from array import array
-from bisect import bisect_left
 from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,18 +13,17 @@ from harness import sources
 from lab import BASE
 
 KERNEL = 1 << 63
+MODULES = range(KERNEL, 0xffff800080000000)
 ANCHOR = 24
 
 
 class Thread:
-    """What it ran, and the places in that where it was switched out"""
+    """What it ran, and the places in that where it entered the kernel"""
 
     def __init__(self, path, kernel=False):
-        self.ran, self.switches, self.entries = array("Q"), [], [0]
+        self.ran, self.entries = array("Q"), [0]
         for address in array("Q", path.read_bytes()):
-            if not address:
-                self.switches.append(len(self.ran))
-            elif address >= KERNEL and not kernel:
+            if address >= KERNEL and not kernel:
                 if self.entries[-1] != len(self.ran):
                     self.entries.append(len(self.ran))
             elif address >= 4096:
@@ -90,11 +88,11 @@ def compare(thread, seen):
     faulted   The log has an instruction that raised a fault, and so did not
               execute; the trace rightly does not.
     trapped   The same, but the kernel emulated it, like ld.so's read of MIDR.
-    switch    The kernel code between stopping the ETM and starting it again.
+    stopped   The kernel code from the one place that stops the ETM onwards.
 
     Any other difference fails.
     """
-    ran, counts = thread.ran, Counter()
+    ran, counts, stops = thread.ran, Counter(), set()
     # A thread's log begins after its trace if it ran the marker, or before.
     first = next(n for n, address in enumerate(ran) if address < KERNEL)
     i, j = first, find(seen, 0, ran[first:first + 4])
@@ -119,12 +117,13 @@ def compare(thread, seen):
 
         where = (f"at {i}/{len(ran)}, ran {list(map(hex, ran[i - 2:i + 4]))}"
                  f" but saw {list(map(hex, seen[j - 2:j + 4]))}")
-        assert ran[i] >= KERNEL, where
-        switch = thread.switches[bisect_left(thread.switches, i)]
-        resume = (find(ran, switch, seen[j:j + ANCHOR]) if j < len(seen)
+        assert ran[i] in MODULES, where
+        stops.add(ran[i])
+        assert len(stops) == 1, where
+        resume = (find(ran, i, seen[j:j + ANCHOR]) if j < len(seen)
                   else len(ran))
         assert min(ran[i:resume]) >= KERNEL, where
-        counts["switch"] += resume - i
+        counts["stopped"] += resume - i
         i = resume
 
 

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A QEMU plugin that logs each instruction. DIR/TID gets 64-bit addresses, and
- * a 0 where that thread was switched out. The rest of the block that starts the
- * log has addresses below 4096.
+ * A QEMU plugin that logs each instruction. DIR/TID gets 64-bit addresses.
+ * The rest of the block that starts the log has addresses below 4096.
  */
 #include "follow.h"
 
@@ -38,7 +37,7 @@ static void switched_out(struct cpu *cpu)
 	char *path = g_strdup_printf("%s/%u", folder, cpu->tid);
 	FILE *file = fopen(path, "a");
 
-	fwrite(cpu->log->data, sizeof(uint64_t), cpu->log->len + 1, file);
+	fwrite(cpu->log->data, sizeof(uint64_t), cpu->log->len, file);
 	fclose(file);
 	g_free(path);
 	g_array_set_size(cpu->log, 0);
