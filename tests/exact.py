@@ -14,7 +14,6 @@ from lab import BASE
 
 KERNEL = 1 << 63
 MODULES = range(KERNEL, 0xffff800080000000)
-ANCHOR = 24
 
 
 class Thread:
@@ -82,17 +81,28 @@ def same_length(a, i, b, j):
     return length
 
 
+def rejoin(ran, i, seen, j):
+    """Where the trace goes on: a match that is long, or lasts to a module"""
+    while j < len(seen):
+        i = ran.index(seen[j], i + 1)
+        length = same_length(ran, i, seen, j)
+        if length > 1000 or ran[i + length] in MODULES:
+            return i
+    return len(ran)
+
+
 def compare(thread, seen):
     """Count the instructions that agree, and each kind of difference.
 
     faulted   The log has an instruction that raised a fault, and so did not
               execute; the trace rightly does not.
     trapped   The same, but the kernel emulated it, like ld.so's read of MIDR.
-    stopped   The kernel code from the one place that stops the ETM onwards.
+    module    From a call to a module, whose code perf takes for user space's,
+              to a return. The CoreSight drivers stop the ETM in these.
 
     Any other difference fails.
     """
-    ran, counts, stops = thread.ran, Counter(), set()
+    ran, counts = thread.ran, Counter()
     # A thread's log begins after its trace if it ran the marker, or before.
     first = next(n for n, address in enumerate(ran) if address < KERNEL)
     i, j = first, find(seen, 0, ran[first:first + 4])
@@ -118,12 +128,9 @@ def compare(thread, seen):
         where = (f"at {i}/{len(ran)}, ran {list(map(hex, ran[i - 2:i + 4]))}"
                  f" but saw {list(map(hex, seen[j - 2:j + 4]))}")
         assert ran[i] in MODULES, where
-        stops.add(ran[i])
-        assert len(stops) == 1, where
-        resume = (find(ran, i, seen[j:j + ANCHOR]) if j < len(seen)
-                  else len(ran))
+        resume = rejoin(ran, i, seen, j)
         assert min(ran[i:resume]) >= KERNEL, where
-        counts["stopped"] += resume - i
+        counts["module"] += resume - i
         i = resume
 
 

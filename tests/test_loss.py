@@ -62,7 +62,7 @@ def test_stalling_keeps_it_all(lab, slow_bus):
     before = lab.count("etm*:overflows")
     counts = exact.check(lab, "-e cs_etm/stall=8,nooverflow/u --per-thread",
                          "busy 100000")
-    assert "stopped" not in counts
+    assert "module" not in counts
     assert lab.count("etm*:overflows") == before
     assert lab.count("etm*:stall-cycles")
 

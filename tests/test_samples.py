@@ -75,9 +75,10 @@ def both_ways(lab):
 
 
 def test_samples_and_their_stacks(lab):
-    thread, = exact.record(lab, "-e cs_etm//u --per-thread",
-                           "busy 20000").values()
-    seen, = exact.decode(lab).values()
+    threads = exact.record(lab, "-e cs_etm//u --per-thread",
+                           "busy 20000")
+    (tid, seen), = exact.decode(lab).items()
+    thread = threads[tid]
     exact.compare(thread, seen)
     # In user-only trace, each visit to the kernel is a gap.
     first, gaps = exact.gaps(thread, seen)
@@ -98,10 +99,10 @@ def test_samples_and_their_stacks(lab):
 
 
 def test_no_stack_spans_a_wrap(lab):
-    thread, = exact.record(lab, "-e cs_etm/@tmc_etf0/u --per-thread",
-                           "busy 100000").values()
+    threads = exact.record(lab, "-e cs_etm/@tmc_etf0/u --per-thread",
+                           "busy 100000")
     assert "the sink wrapped" in lab.said
-    ran = thread.ran.tobytes()
+    ran = threads[min(threads)].ran.tobytes()
     stacks = [stack for _, _, stack in both_ways(lab)[300:] if len(stack) > 1]
     assert len(stacks) > 100
     for stack in stacks:

@@ -15,6 +15,8 @@ KERNEL_ARGUMENTS = (
     f"rootflags={NINEP},cache=loose", "panic=-1", "oops=panic",
     # The TRBE driver refuses KPTI, and kernel trace needs fixed addresses.
     "kpti=0", "nokaslr",
+    # Its search for cycles takes a time exponential in a graph's diamonds.
+    "fw_devlink=off",
     # A busy host looks like a stall; a real hang ends in the timeout.
     "rcupdate.rcu_cpu_stall_suppress=1",
 )
