@@ -75,9 +75,10 @@ def parse_header(dump):
 
 
 def parse_calls(script):
+    """An interrupt can come between a call and its first instruction."""
     calls = defaultdict(str)
     for tid, step in re.findall(
-            r"(?m)^ *(\d+) .* call .*=> +\w+ step_(\w)$", script):
+            r"(?m)^ *(\d+) .*=> +\w+ step_(\w)\+0x0$", script):
         calls[int(tid)] += step
     return list(calls.values())
 
@@ -98,6 +99,11 @@ def deformat(data):
             if n < 14:
                 streams[old if flag else now].append(frame[n + 1])
     return {id: bytes(stream) for id, stream in streams.items() if id}
+
+
+def known_as(device):
+    """All the TRBEs have one node."""
+    return device["name" if device["node"] in (None, "trbe") else "node"]
 
 
 class Lab:
@@ -170,7 +176,7 @@ class Lab:
 
     def branches(self, file="perf.data", **options):
         return self.perf("script", "-i", file, "--itrace=b", "-F",
-                         "tid,cpu,flags,ip,sym,addr", **options).stdout
+                         "tid,cpu,flags,ip,sym,symoff,addr", **options).stdout
 
     def calls(self, file="perf.data", **options):
         """The steps that each thread of call-order is seen to take"""
@@ -179,7 +185,7 @@ class Lab:
     def devices(self, *kinds):
         """What lscoresight knows, by firmware's name for each device"""
         graph = json.loads(self.out("lscoresight --json"))
-        return {device["node"] or device["name"]: device
+        return {known_as(device): device
                 for kind in kinds or ("sources", "sinks", "links", "helpers")
                 for device in graph[kind]}
 
@@ -202,8 +208,7 @@ class Lab:
     def choices(self):
         """Each CPU's default sink, by its node, and the reason"""
         graph = json.loads(self.out("lscoresight --json"))
-        nodes = {sink["name"]: sink["node"] or sink["name"]
-                 for sink in graph["sinks"]}
+        nodes = {sink["name"]: known_as(sink) for sink in graph["sinks"]}
         return {each["cpu"]: (nodes.get(each["default_sink"]), each["reason"])
                 for each in graph["sources"] if each["cpu"] is not None}
 

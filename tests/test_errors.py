@@ -102,7 +102,7 @@ def test_nothing_ran(juno):
 
 
 def test_memory_is_short(boot):
-    with boot("db410c", memory="1G") as lab:
+    with boot("db410c") as lab:
         said = lab.refusal("-e cs_etm//u -m ,512M true")
         assert "there is not enough memory for 4 AUX areas" in said
         size, = re.findall(r"Try (-m ,\d+K)", said)

@@ -42,7 +42,7 @@ def test_a_pipe(juno, mode):
     juno.record(f"-e cs_etm//u {mode} -o - call-order 1ab4c | cat >pipe.data")
     check(juno, "pipe.data")
     assert parse_calls(juno.out(
-        "cat pipe.data | perf script -i - --itrace=b -F tid,flags,ip,sym,addr"
+        "cat pipe.data | perf script -i - --itrace=b -F tid,ip,sym,symoff,addr"
     )) == ["abc"]
 
 

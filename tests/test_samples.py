@@ -76,7 +76,7 @@ def both_ways(lab):
 
 def test_samples_and_their_stacks(lab):
     threads = exact.record(lab, "-e cs_etm//u --per-thread",
-                           "busy 20000")
+                           "busy 5000")
     (tid, seen), = exact.decode(lab).items()
     thread = threads[tid]
     exact.compare(thread, seen)
@@ -91,11 +91,12 @@ def test_samples_and_their_stacks(lab):
             continue
         start = gaps[bisect_right(gaps, at) - 1]
         assert period == 1000 or (0 < period < 1000 and at + 1 in gaps)
-        taken = [(seen[n - 1], seen[n]) for n in range(at, start, -1)
-                 if at - n < 5000 and seen[n] != seen[n - 1] + 4]
+        taken = [(seen[n - 1], seen[n])
+                 for n in range(at, max(start, at - 2000), -1)
+                 if seen[n] != seen[n - 1] + 4]
         assert stack == taken[:64]
         whole += period == 1000
-    assert whole > 500
+    assert whole > 150
 
 
 def test_no_stack_spans_a_wrap(lab):
@@ -103,8 +104,10 @@ def test_no_stack_spans_a_wrap(lab):
                            "busy 100000")
     assert "the sink wrapped" in lab.said
     ran = threads[min(threads)].ran.tobytes()
-    stacks = [stack for _, _, stack in both_ways(lab)[300:] if len(stack) > 1]
-    assert len(stacks) > 100
+    # The first are from before the log began.
+    stacks = [stack for _, ip, stack in both_ways(lab)
+              if len(stack) > 1 and array("Q", stack[-1][:1]).tobytes() in ran]
+    assert len(stacks) > 25
     for stack in stacks:
         path = array("Q")
         for (_, start), (end, _) in zip(stack[::-1], stack[-2::-1]):

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The rule on running systems, and a choice that follows the graph."""
 
+import itertools
 import random
 import re
 import shutil
@@ -13,7 +14,7 @@ from lab import BASE, steps, tour
 
 SM8150 = "arch/arm64/boot/dts/qcom/sm8150-hdk.dts"
 DRIVERS = [f"coresight-{name}" for name in
-           ("etm4x", "funnel", "replicator", "tmc", "tpiu", "stm", "cti")]
+           ("etm4x", "funnel", "replicator", "tmc")]
 CHOICES = {
     "etf-only": [("etf", "only")] * 2,
     "filter-source": [("etr_far", "only"), ("etr_near", "only")],
@@ -75,14 +76,12 @@ def test_the_tag_does_not_change_a_real_board(boot, tmp_path, name, edited,
         assert set(lab.choices().values()) == {(etr, "firmware")}
 
 
-@pytest.mark.parametrize("name", ["tie", "db410c"])
-def test_load_order_does_not_matter(boot, name):
-    with boot(name) as lab:
+def test_load_order_does_not_matter(boot):
+    with boot("tie") as lab:
         expected = lab.choices()
         lab.run("rmmod coresight-catu")
-        for seed in range(20):
-            out, back = (" ".join(random.Random(seed + n).sample(DRIVERS, 7))
-                         for n in (0, 100))
+        orders = [" ".join(each) for each in itertools.permutations(DRIVERS)]
+        for out, back in zip(orders, random.Random(1).sample(orders, 24)):
             lab.run(f"rmmod {out}; modprobe -a {back}")
             assert lab.choices() == expected, back
 

@@ -17,6 +17,8 @@ KERNEL_ARGUMENTS = (
     "kpti=0", "nokaslr",
     # Its search for cycles takes a time exponential in a graph's diamonds.
     "fw_devlink=off",
+    # Each saves time at boot. The log still gets every warning.
+    "rodata=off", "swiotlb=noforce", "mitigations=off", "loglevel=5",
     # A busy host looks like a stall; a real hang ends in the timeout.
     "rcupdate.rcu_cpu_stall_suppress=1",
 )
@@ -36,7 +38,7 @@ class Machine:
     # Each is NODE:FAULT=NUMBER.
     faults: Sequence[str] = ()
     access_log: Path | None = None
-    memory: str = "2G"
+    memory: str = "1G"
     # More for QEMU's command line, and for the kernel's.
     options: Sequence[str] = ()
     append: Sequence[str] = ()

@@ -16,7 +16,7 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import TOP, Failure, sources, step
+from . import TOP, Failure, cache, sources, step
 from .files import Files, read, read_all, write
 
 COVER = "cover: "
@@ -49,6 +49,9 @@ class Patch:
         """The diff, file by file."""
         return {part.split()[2].removeprefix("a/"): part for part in
                 re.split(r"(?m)^(?=diff --git )", self.diff) if part}
+
+
+REPLAYED: dict[str, list[tuple[Patch, Files]]] = {}
 
 
 @dataclass(frozen=True)
@@ -160,6 +163,10 @@ def overlay(project: Project) -> Files:
     if os.environ.get("FROM_TREE") and project.tree.exists():
         files |= working_files(project.tree)
     else:
-        for _, changed in replay(project):
+        # A VM asks several times, and each replay runs git for every patch.
+        key = cache.digest((project, project.patches(), files))
+        if key not in REPLAYED:
+            REPLAYED[key] = replay(project)
+        for _, changed in REPLAYED[key]:
             files |= changed
     return dict(sorted(files.items()))
