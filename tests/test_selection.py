@@ -89,14 +89,16 @@ def test_load_order_does_not_matter(boot):
 @pytest.mark.parametrize("driver", ["replicator", "etr"])
 def test_the_choice_follows_the_graph(boot, driver):
     away, back = {
-        "replicator": ("rmmod coresight-replicator",
+        "replicator": ("await 'rmmod coresight-replicator'",
                        "modprobe coresight-replicator"),
-        "etr": ("""etr=$(basename $(realpath $D/tmc_etr0/..))
-                echo $etr | tee /tmp/etr >$D/tmc_etr0/../driver/unbind""",
-                "cat /tmp/etr >/sys/bus/amba/drivers_probe"),
+        "etr": ("""ln -s $(realpath $D/tmc_etr0/..) /tmp/etr
+                echo locked >/tmp/etr/driver_override
+                await 'modprobe -r coresight-catu'; modprobe coresight-tmc""",
+                """echo >/tmp/etr/driver_override
+                basename $(realpath /tmp/etr) >/sys/bus/amba/drivers_probe"""),
     }[driver]
     with boot("db410c") as lab:
-        check(lab, [("etr@826000", "class")] * 4)
+        lab.run("open-event")
         lab.run(away)
         check(lab, [("etf@825000", "only")] * 4)
         lab.run(back)

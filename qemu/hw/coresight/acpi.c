@@ -11,9 +11,9 @@
 #include "hw/coresight/acpi.h"
 #include "board.h"
 
-#define UUID_PROPERTIES "daffd814-6eba-4d8c-8a91-bc9bbf4aa301"
-#define UUID_GRAPHS     "ab02a46b-74c7-45a2-bd68-f7d344ef2153"
-#define UUID_CORESIGHT  "3ecbc8b6-1d0e-4fb3-8107-e627f805c6cd"
+#define UUID_PROPERTIES "DAFFD814-6EBA-4D8C-8A91-BC9BBF4AA301"
+#define UUID_GRAPHS     "AB02A46B-74C7-45A2-BD68-F7D344EF2153"
+#define UUID_CORESIGHT  "3ECBC8B6-1D0E-4FB3-8107-E627F805C6CD"
 #define LINK_IS_OUTPUT  1
 
 static bool is_described(const CoreSightNode *node)
