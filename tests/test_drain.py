@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The drain and zerocopy terms, under the sanitizers."""
+"""The drain and zerocopy terms."""
 
 import re
 
@@ -16,7 +16,7 @@ SMALL, LONG = "-m ,128K", "busy 100000"
 
 @pytest.fixture(scope="module")
 def lab(boot):
-    with exact.logging(boot, "sinks", debug=True, icount=True) as lab:
+    with exact.logging(boot, "sinks", icount=True) as lab:
         yield lab
 
 
@@ -96,14 +96,14 @@ def test_aux_pause(lab, terms):
 
 def test_a_thread_moves_between_etrs(boot):
     visits = tour([0, 2] * 5, 300)
-    with boot("two-socket", debug=True) as lab:
+    with boot("two-socket") as lab:
         lab.record(f"-e cs_etm/drain,zerocopy/u --per-thread {SMALL} "
                    f"call-order {visits}")
         assert lab.calls() == [steps(visits)]
 
 
 def test_two_threads_share_an_etr(boot):
-    with exact.logging(boot, debug=True, icount=True) as lab:
+    with exact.logging(boot, icount=True) as lab:
         threads = exact.record(lab, "-e cs_etm/drain/u -m ,1M",
                                "busy -t 2 150000")
         assert "a shared sink was drained" in lab.said

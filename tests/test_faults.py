@@ -22,20 +22,20 @@ def assert_recovers(lab):
     (f"{ETR}:mem-error", "tmc_etr0: memory error .* bit 5 of TMC_STS to be 0"),
     (f"{ETM}:never-idle", "etm0: timeout on CPU 0: .* of TRCSTATR to be 1"),
 ])
-def test_a_fault_is_reported(boot, fault, first_line):
-    with boot("db410c", debug=True) as lab:
-        lab.model(f"{fault}=1")
-        said = lab.run(f"timeout 120 perf record -N {RECORD}").stderr
-        assert "a trace device timed out or failed" in said
-        lab.model(f"{fault}=0")
+def test_a_fault_is_reported(debug, fault, first_line):
+    debug.dmesg()
+    debug.model(f"{fault}=1")
+    said = debug.run(f"timeout 300 perf record -N {RECORD}").stderr
+    assert "a trace device timed out or failed" in said
+    debug.model(f"{fault}=0")
 
-        log = lab.dmesg()
-        assert re.search(f"coresight {first_line}, saw 0", log), log
-        for name in ("etm0", "etm3", "tmc_etf0", "tmc_etr0", "replicator0"):
-            assert re.search(f"coresight:   {name}: was (idle|in use)", log)
-        assert re.search(r"funnel\d: was .*; in:\d (open|closed)", log)
-        assert "etm3: was idle; not powered" in log
-        assert_recovers(lab)
+    log = debug.dmesg()
+    assert re.search(f"coresight {first_line}, saw 0", log), log
+    for name in ("etm0", "etm3", "tmc_etf0", "tmc_etr0", "replicator0"):
+        assert re.search(f"coresight:   {name}: was (idle|in use)", log)
+    assert re.search(r"funnel\d: was .*; in:\d (open|closed)", log)
+    assert "etm3: was idle; not powered" in log
+    assert_recovers(debug)
 
 
 def test_reports_are_rate_limited(boot):

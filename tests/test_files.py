@@ -52,7 +52,7 @@ def test_format_version_1(tmp_path):
 
 
 @pytest.mark.parametrize("offset, value, words", [
-    (-1, 2, "version 2"), (-4, 200, "damaged")])
+    (-1, 2, "version: 2 (skipped"), (-4, 200, "damaged")])
 def test_an_extension_that_cannot_be_read(tmp_path, offset, value, words):
     whole = packets(dump(tmp_path, SAMPLE.read_bytes()))
     result = dump(tmp_path, edited(offset, value))

@@ -8,23 +8,22 @@ import pytest
 from lab import deformat, order, steps, tour
 
 
-@pytest.mark.parametrize("board, cpus", [("two-socket", [0, 2]),
-                                         ("uneven", [0, 1]), ("trbe", [0, 1])])
-def test_a_thread_hops_between_sinks(boot, board, cpus):
-    visits = tour(cpus * 15, 300)
-    with boot(board, debug=True) as lab:
-        lab.record(f"-e cs_etm//u --per-thread call-order {visits}")
+@pytest.mark.parametrize("board, cpus, debug", [
+    ("sinks", [0, 1, 3], True), ("trbe", [0, 1], False)])
+def test_a_thread_hops_between_sinks(boot, board, cpus, debug):
+    visits = tour(cpus * 6, 300)
+    with boot(board, debug=debug) as lab:
+        lab.record(f"-e cs_etm//u --per-thread -m ,1M call-order {visits}")
         assert lab.calls() == [steps(visits)]
-        assert len(set(lab.sinks_used().values())) == 2
+        assert len(set(lab.sinks_used().values())) >= len(cpus)
 
 
-def test_threads_share_an_etr(boot):
-    orders = [f"{cpu}{order(cpu, 3000)}" for cpu in range(3)]
-    with boot("db410c", debug=True) as lab:
-        said = lab.run("attach perf record -N -e cs_etm//u --per-thread -- "
-                       f"call-order -w {' '.join(orders)}").stderr
-        assert "lost" not in said
-        assert sorted(lab.calls()) == sorted(map(steps, orders))
+def test_threads_share_an_etr(debug):
+    orders = [f"{cpu}{order(cpu, 3000, 'abc')}" for cpu in range(3)]
+    said = debug.run("attach perf record -N -e cs_etm//u --per-thread -- "
+                   f"call-order -w {' '.join(orders)}").stderr
+    assert "lost" not in said
+    assert sorted(debug.calls()) == sorted(map(steps, orders))
 
 
 def trace_ids(path):

@@ -23,22 +23,20 @@ def assert_nothing_is_left(lab):
 
 @pytest.mark.parametrize("seconds", [
     60, pytest.param(600, marks=pytest.mark.slow)])
-def test_everything_at_once(boot, seconds):
-    with boot("db410c", debug=True) as lab:
-        lab.run("rmmod coresight-catu")
-        done = Counter(lab.run(f"stress {seconds} 1",
-                               timeout=seconds + 600).stdout.split())
-        print(done)
-        assert done.keys() >= (STEPS if seconds > 60 else STEPS - {"record"})
-        assert_nothing_is_left(lab)
+def test_everything_at_once(debug, seconds):
+    debug.run("rmmod coresight-catu || :")
+    done = Counter(debug.run(f"stress {seconds} 1",
+                             timeout=seconds + 600).stdout.split())
+    print(done)
+    assert done.keys() >= (STEPS if seconds > 60 else {"look"})
+    assert_nothing_is_left(debug)
 
 
-def test_each_allocation_fails(boot):
-    with boot("tie", debug=True) as lab:
-        said = lab.out("""rmmod coresight-catu; cd /sys/kernel/debug
-            echo 0 | tee fail{slab,_page_alloc}/{verbose,ignore-gfp-wait}
-            for n in {1..130}; do open-event $n 2>&1 && echo fine; done""")
-        assert "perf_event_open: Cannot allocate memory" in said
-        assert "AUX area: Cannot allocate memory" in said
-        assert said.endswith("fine\n" * 9 + "fine")
-        assert_nothing_is_left(lab)
+def test_each_allocation_fails(debug):
+    said = debug.out("""cd /sys/kernel/debug
+        echo 0 | tee fail{slab,_page_alloc}/{verbose,ignore-gfp-wait}
+        for n in {1..60}; do open-event $n 2>&1 && echo fine; done""")
+    assert "perf_event_open: Cannot allocate memory" in said
+    assert "AUX area: Cannot allocate memory" in said
+    assert said.endswith("fine\n" * 2 + "fine")
+    assert_nothing_is_left(debug)

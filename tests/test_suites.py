@@ -20,10 +20,9 @@ def results(tap):
     ("coresight-select-kunit", "coresight_select", "agrees_with_a_reference"),
     ("coresight-kunit-tests", "coresight_test_suite", "test_default_sink"),
 ])
-def test_kunit(boot, module, suite, case):
-    with boot(debug=True) as lab:
-        tap = lab.out(f"""modprobe {module}
-            cat /sys/kernel/debug/kunit/{suite}/results""")
+def test_kunit(debug, module, suite, case):
+    tap = debug.out(f"""modprobe {module}
+        cat /sys/kernel/debug/kunit/{suite}/results""")
     cases = "\n".join(re.findall(r"(?m)^ {4}\S.*", tap))
     assert case in results(cases)
     assert f"\nok 1 {suite}" in tap

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from . import TOP, Failure, cache, host, sources, step
 
 DEFAULT = "juno"
+DTB_MAGIC = b"\xd0\x0d\xfe\xed"
 REAL = {
     "juno": "arch/arm64/boot/dts/arm/juno.dts",
     "db410c": "arch/arm64/boot/dts/qcom/apq8016-sbc.dts",
@@ -44,6 +45,9 @@ def load(name: str, base: str) -> Board:
     malformed = f"the board '{name}' is malformed"
     if path.suffix == ".dtb":
         content = path.read_bytes()
+        if content.startswith(DTB_MAGIC) and len(content) < int.from_bytes(
+                content[4:8]):
+            raise Failure(f"{malformed}: it is truncated")
     else:
         text = step.output(
             "cpp", "-nostdinc", "-undef", "-D__DTS__", "-x",

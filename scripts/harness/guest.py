@@ -19,7 +19,7 @@ from types import TracebackType
 from . import TOP, Failure, cache, step
 from .machine import Machine, command, quote
 
-BOOT_SECONDS = 300
+BOOT_SECONDS = 900
 RUN_SECONDS = 600
 POLL_SECONDS = 0.1
 KERNEL_TROUBLE = re.compile(

@@ -50,6 +50,27 @@ def image(base: str, debug: bool) -> Path:
     return cache.product("kernel", (source.name, options(debug)), build)
 
 
+def acpi_image(base: str, debug: bool) -> Path:
+    """The image, less ACPICA's demand for a PCI handler.
+
+    The guest has no PCI, which would lengthen every build. ACPICA lists the
+    PCI address space all the same, finds no handler, and turns ACPI off. This
+    has that entry of its list repeat the first.
+    """
+    kernel = image(base, debug)
+
+    def build(out: Path) -> None:
+        symbols = step.output(f"{CROSS}nm", kernel / "vmlinux").decode()
+        text, spaces = (
+            int(re.findall(rf"(?m)^(\w+) . {name}$", symbols)[0], 16)
+            for name in ("_text", "acpi_gbl_default_address_spaces"))
+        data = bytearray((kernel / "Image").read_bytes())
+        data[spaces - text + 2] = data[spaces - text]
+        (out / "Image").write_bytes(data)
+
+    return cache.product("acpi", kernel.name, build)
+
+
 def driver_files(base: str) -> Files:
     return under(series.overlay(series.linux(base)), "drivers/", "include/")
 

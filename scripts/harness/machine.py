@@ -24,6 +24,8 @@ KERNEL_ARGUMENTS = (
 )
 ICOUNT = ("-icount", "shift=0,sleep=off", "-rtc", "clock=vm", "-seed", "1",
           "-machine", "dtb-randomness=off")
+# With more, CPUs that spin for one another crowd out those that they wait for.
+MAX_THREADS = 16
 UEFI = "/usr/share/qemu-efi-aarch64/QEMU_EFI.fd"
 
 
@@ -99,7 +101,8 @@ def command(machine: Machine, job: Path, share: Path) -> list[str]:
     """Build whatever is stale, and fill the job folder for scripts/guest."""
     graph = board.load(machine.board, machine.base)
     binary = qemu.binary(machine.models)
-    image = kernel.image(machine.base, machine.debug) / "Image"
+    image = (kernel.acpi_image if machine.acpi else kernel.image)(
+        machine.base, machine.debug) / "Image"
     (job / "fstab").write_text(fstab(machine))
     if machine.acpi:
         host.require(host.ACPI)
@@ -112,6 +115,7 @@ def command(machine: Machine, job: Path, share: Path) -> list[str]:
         "-kernel", str(image),
         "-append", " ".join([*KERNEL_ARGUMENTS, *machine.append]),
         *(ICOUNT if machine.icount else ()),
+        *(["-accel", "tcg,thread=single"] if graph.cpus > MAX_THREADS else []),
         *(["-bios", UEFI] if machine.acpi else []),
         *(topology(machine, graph.dtb, job) if machine.models else []),
         *export("root", rootfs.guest(), False),
