@@ -182,9 +182,17 @@ class Lab:
         """The steps that each thread of call-order is seen to take"""
         return parse_calls(self.branches(file, **options))
 
+    def graph(self):
+        """Under ACPI, the models put a node's name in its _STR."""
+        graph = json.loads(self.out("lscoresight --json"))
+        for sink in graph["sinks"] * self.guest.machine.acpi:
+            sink["node"], = self.show(
+                f"{sink['name']}/../firmware_node/description")
+        return graph
+
     def devices(self, *kinds):
         """What lscoresight knows, by firmware's name for each device"""
-        graph = json.loads(self.out("lscoresight --json"))
+        graph = self.graph()
         return {known_as(device): device
                 for kind in kinds or ("sources", "sinks", "links", "helpers")
                 for device in graph[kind]}
@@ -207,7 +215,7 @@ class Lab:
 
     def choices(self):
         """Each CPU's default sink, by its node, and the reason"""
-        graph = json.loads(self.out("lscoresight --json"))
+        graph = self.graph()
         nodes = {sink["name"]: known_as(sink) for sink in graph["sinks"]}
         return {each["cpu"]: (nodes.get(each["default_sink"]), each["reason"])
                 for each in graph["sources"] if each["cpu"] is not None}
