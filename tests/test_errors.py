@@ -110,6 +110,7 @@ def test_memory_is_short(boot):
         assert lab.calls() == ["abc"]
 
 
+@pytest.mark.slow
 def test_120_cpus_on_two_etrs(boot):
     with boot("two-socket-120") as lab:
         visits = tour([0, 59, 60, 119, 48, 61])
@@ -118,6 +119,7 @@ def test_120_cpus_on_two_etrs(boot):
             assert lab.calls() == [steps(visits)]
 
 
+@pytest.mark.slow
 def test_120_cpus_on_one_etr(boot):
     calls = order("many", 20)
     with boot("many-cpus") as lab:

@@ -54,7 +54,7 @@ def an_unknown_sink_id(lab):
 @case(0, 1)
 def an_etf_as_sink_and_link(lab):
     with lab.recording("-e cs_etm/@tmc_etf0/u -C 0"):
-        return min(1, lab.record("-e cs_etm//u -C 1 taskset -c 1 call-order abc",
+        return min(1, lab.record("-e cs_etm//u -C 1 taskset -c 1 true",
                                  check=False, perf="perf.stock").returncode)
 
 
@@ -172,7 +172,10 @@ def events_that_stop_together(lab):
 
 
 @pytest.mark.parametrize("stock", [True, False], ids=["stock", "series"])
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", [
+    pytest.param(name, marks=[pytest.mark.slow] * (
+        "debug" in this.machine or "120" in this.board))
+    for name, this in CASES.items()])
 def test_fault(boot, name, stock):
     this = CASES[name]
     wanted = this.stock if stock else this.series

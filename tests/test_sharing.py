@@ -21,7 +21,7 @@ def test_a_thread_hops_between_sinks(boot, board, cpus, debug):
 def test_threads_share_an_etr(debug):
     orders = [f"{cpu}{order(cpu, 3000, 'abc')}" for cpu in range(3)]
     said = debug.run("attach perf record -N -e cs_etm//u --per-thread -- "
-                   f"call-order -w {' '.join(orders)}").stderr
+                     f"call-order -w {' '.join(orders)}").stderr
     assert "lost" not in said
     assert sorted(debug.calls()) == sorted(map(steps, orders))
 

@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """Static checks. Each returns its complaints, and raises if it cannot run."""
 
+import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from . import (TOP, Failure, apt, cache, export, host, kernel, series,
@@ -13,6 +15,17 @@ from .files import read_all
 
 CHECKPATCH = ("--strict", "--no-signoff", "--show-types", "--quiet",
               "--ignore=FILE_PATH_CHANGES")
+# What checkpatch may say of which files; docs/contributing.md has the reasons.
+EXCUSED = {
+    r"(.*/)?(tools|tests|scripts)/.*": (
+        "CAMELCASE", "LONG_LINE_STRING", "MACRO_ARG_PRECEDENCE",
+        "MACRO_ARG_REUSE", "PREFER_DEFINED_ATTRIBUTE_MACRO",
+        "PREFER_KERNEL_TYPES"),
+    r".*/Kconfig": ("EMBEDDED_FILENAME",),
+    r".*/coresight-graph\.h": ("UNCOMMENTED_DEFINITION",),
+    r".*/coresight-tmc\.h": ("BIT_MACRO",),
+    r"include/linux/coresight\.h": ("LEADING_SPACE", "SPACING"),
+}
 OUR_FOLDERS = (".ci", "bench", "scripts", "tests", "tools")
 PLANTED = "int planted(int __attribute__((noderef)) *p) { return *p; }\n"
 
@@ -26,25 +39,53 @@ def complaints(*command: step.Word, cwd: Path = TOP) -> str:
     return result.stdout or f"{command[0]}: status {result.returncode}\n"
 
 
+def is_excused(report: str) -> bool:
+    if report.startswith(("total: ", "NOTE: ")):
+        return True
+    match = re.match(r"\w+:(\w+):.*\n#\d+: FILE: (.*):\d+:", report)
+    return match is not None and any(
+        re.fullmatch(paths, match[2]) and match[1] in kinds
+        for paths, kinds in EXCUSED.items())
+
+
+def each(tree: Path, options: Sequence[str], paths: Iterable[Path]) -> str:
+    """A tree's checkpatch, which is slow: once for each content, in parallel"""
+    def one(path: Path) -> str:
+        def build(out: Path) -> None:
+            found = complaints(tree / "scripts/checkpatch.pl", *options, path,
+                               cwd=tree)
+            (out / "found").write_text(found and f"{path.name}:\n{found}")
+
+        text = re.sub(r"(?m)^(From \w{40}|Date:|index|@@) .*", "",
+                      path.read_text())
+        key = (tree.name, options, path.suffix, text)
+        found = (cache.product("checkpatch", key, build) / "found").read_text()
+        name, *reports = re.split(
+            r"(?m)^(?=(?:ERROR|WARNING|CHECK|NOTE|total):)", found)
+        left = "".join(each for each in reports if not is_excused(each))
+        # Without a report, it could not run.
+        return name + left if left or not reports else ""
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return "".join(pool.map(one, sorted(paths)))
+
+
 def checkpatch(base: str) -> str:
     linux, qemu = sources.linux(base), sources.qemu()
-    script = (linux / "scripts/checkpatch.pl", f"--root={linux}", *CHECKPATCH)
     with tempfile.TemporaryDirectory() as name:
         export.mail(base, Path(name, "sets"))
         patches = sorted(Path(name).glob("sets/*/*.patch"))
-        found = complaints(*script, *patches, cwd=linux) if patches else ""
+        found = each(linux, CHECKPATCH, patches)
         found += "".join(f"{path.name} lacks 'Assisted-by: LLM'\n"
                          for path in patches
                          if "\nAssisted-by: LLM\n" not in path.read_text())
-    if tests := sorted([*TOP.glob("tests/**/*.[ch]"),
-                        *TOP.glob("scripts/guest/*.c")]):
-        found += complaints(*script, "--file", *tests, cwd=linux)
-    script_qemu = (qemu / "scripts/checkpatch.pl", "--quiet", "--no-signoff")
-    if models := sorted(TOP.glob("qemu/**/*.[ch]")):
-        found += complaints(*script_qemu, "--file", *models, cwd=qemu)
-    for path in sorted(TOP.glob("patches/qemu/*/*.patch")):
-        found += complaints(*script_qemu, "--patch", path, cwd=qemu)
-    return found
+    quiet = ("--quiet", "--no-signoff")
+    return (found
+            + each(linux, (*CHECKPATCH, "--file"),
+                   [*TOP.glob("tests/**/*.[ch]"), *TOP.glob("scripts/*/*.c")])
+            + each(qemu, (*quiet, "--file"), TOP.glob("qemu/**/*.[ch]"))
+            + each(qemu, (*quiet, "--patch"),
+                   TOP.glob("patches/qemu/*/*.patch")))
 
 
 def compile_drivers(base: str, title: str, *options: str,

@@ -64,7 +64,8 @@ static void hook_block(struct qemu_plugin_tb *tb, qemu_plugin_u64 followed)
 	for (size_t i = 0; i < block->length; i++)
 		qemu_plugin_register_vcpu_insn_exec_cond_cb(qemu_plugin_tb_get_insn(tb, i),
 							    on_instruction, QEMU_PLUGIN_CB_NO_REGS,
-							    QEMU_PLUGIN_COND_NE, followed, 0, block);
+							    QEMU_PLUGIN_COND_NE, followed, 0,
+							    block);
 }
 
 static void switched_out(struct cpu *cpu)

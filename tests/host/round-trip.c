@@ -58,7 +58,8 @@ static void make_program(void)
 
 		offsets[i] = random() % WORDS - i;
 		kinds[i] = forms[n].kind;
-		code[i] = forms[n].code | (offsets[i] & ((1 << forms[n].bits) - 1)) << forms[n].shift;
+		code[i] = forms[n].code |
+			  (offsets[i] & ((1 << forms[n].bits) - 1)) << forms[n].shift;
 	}
 }
 
@@ -109,7 +110,8 @@ static void walk(const Etm4Options *options)
 
 		etm4_encode_open(&e, pc, context, exception);
 		if (end != pc)
-			printf("ran range %" PRIx64 " %" PRIx64 " %x\n", pc, end, context.context_id);
+			printf("ran range %" PRIx64 " %" PRIx64 " %x\n", pc, end,
+			       context.context_id);
 		if (exception) {
 			etm4_encode_exception(&e, ETM4_EXC_IRQ, end);
 			printf("ran exception %" PRIx64 "\n", end);

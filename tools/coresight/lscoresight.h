@@ -58,8 +58,7 @@ char *format(const char *fmt, ...) __attribute__((format(printf, 1, 2)));
 char *size_text(long long bytes);
 
 /* Gives what to print for an ASCII character, or NULL if that is itself */
-typedef const char *escape_fn(int c);
-void print_escaped(const char *text, escape_fn *escape);
+void print_escaped(const char *text, const char *(*escape)(int c));
 
 void print_table(const struct graph *graph);
 void print_json(const struct graph *graph);

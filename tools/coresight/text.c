@@ -42,7 +42,7 @@ char *size_text(long long bytes)
 }
 
 /* Firmware's text may be any bytes. What is not UTF-8 becomes U+FFFD. */
-void print_escaped(const char *text, escape_fn *escape)
+void print_escaped(const char *text, const char *(*escape)(int c))
 {
 	const char *escaped;
 	wchar_t c;

@@ -428,8 +428,8 @@ static const char *reference_ranking(struct fake_graph *g, const char *name,
 	if (n == 1)
 		seq_buf_puts(text, "only");
 	else if (n)
-		seq_buf_puts(text, reasons[first_difference(ref.cost[sorted[0]],
-							    ref.cost[sorted[1]])]);
+		seq_buf_puts(text,
+			     reasons[first_difference(ref.cost[sorted[0]], ref.cost[sorted[1]])]);
 
 	return seq_buf_str(text);
 }

@@ -67,7 +67,7 @@ static ssize_t reachable_sinks_show(struct device *dev,
 	coresight_rank(dev, &sinks);
 	coresight_for_each_ranked(sink, &sinks) {
 		name = dev_name(&sink->dev);
-		if (len + strlen(name) + sizeof(" \n") > PAGE_SIZE)
+		if (len + strlen(name) + 2 >= PAGE_SIZE)
 			break;
 		len += sysfs_emit_at(buf, len, "%s%s", len ? " " : "", name);
 	}

@@ -333,6 +333,6 @@ void cs_etm_explain__threshold(const struct cs_etm_plan *plan)
 	}
 
 	if (highest > asked)
-		pr_warning("cs_etm: cc_threshold=%" PRIu64 " is raised to the hardware's minimum, %" PRIu64 ", on %s. If that minimum is known to be wrong, add cc_override.\n",
-			   asked, highest, cs_etm_cpus__text(&raised).s);
+		pr_warning("cs_etm: cc_threshold=%d is raised to the hardware's minimum, %d, on %s. If that minimum is known to be wrong, add cc_override.\n",
+			   (int)asked, (int)highest, cs_etm_cpus__text(&raised).s);
 }

@@ -295,9 +295,11 @@ static void describe_cpu(struct cs_etm_plan *plan, struct cs_etm_cpu_sink *entry
 	entry->id = cs_etm_sysfs__sink_id(sink.s);
 	entry->index = table_index(plan, sink.s, entry->id);
 	entry->choice = plan->named_id ? CS_ETM_CHOICE_NAMED : CS_ETM_CHOICE_DEFAULT;
-	if (!plan->named_id)
-		entry->reason = cs_etm_sinks__parse_reason(cs_etm_sysfs__source(cpu,
-							   "default_sink_reason").s);
+	if (!plan->named_id) {
+		struct cs_etm_text word = cs_etm_sysfs__source(cpu, "default_sink_reason");
+
+		entry->reason = cs_etm_sinks__parse_reason(word.s);
+	}
 }
 
 static int describe_cpus(struct cs_etm_plan *plan)
