@@ -14,6 +14,10 @@ with (TOP / "tests/data/boards.tsv").open() as file:
     BOARDS = {row["board"].split("/")[-1][:-4]: row
               for row in csv.DictReader(file, delimiter="\t")}
 
+# Between them, these have every kind of device and of untidiness.
+QUICK = ("juno-r1", "lemans-evk", "msm8998-mtp", "r8a7740-armadillo800eva",
+         "sm8150-hdk", "sm8450-hdk", "sp9863a-1h10")
+
 
 def pairs(column):
     return dict(re.findall(r"(\S+)=(\S+)", column))
@@ -37,7 +41,9 @@ def wired_nodes(name):
             if not any(path[:len(off)] == off for off in disabled)}
 
 
-@pytest.mark.parametrize("name", BOARDS)
+@pytest.mark.parametrize("name", [
+    pytest.param(name, marks=[pytest.mark.slow] * (name not in QUICK))
+    for name in BOARDS])
 def test_a_real_board(boot, name):
     row = BOARDS[name]
     sinks = {int(cpu[3:]): sink for cpu, sink in

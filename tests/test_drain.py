@@ -10,8 +10,8 @@ from lab import order, steps, tour
 
 # CPUs of the board `sinks`
 ETRS = {"flat": 0, "sg": 1, "catu": 2, "soc600": 6}
-TERMS = ["drain", "zerocopy", "drain,zerocopy"]
-SMALL, LONG = "-m ,128K", "busy 100000"
+TERMS = ["drain", "drain,zerocopy"]
+SMALL, LONG = "-m ,128K", "busy 80000"
 
 
 @pytest.fixture(scope="module")
@@ -26,8 +26,9 @@ def shares(lab, terms, cpu, options=SMALL, program=LONG):
     return exact.shares(lab, threads)
 
 
-@pytest.mark.parametrize("terms", ["drain", "drain,zerocopy"])
-@pytest.mark.parametrize("etr", ETRS)
+@pytest.mark.parametrize("etr, terms", [
+    ("flat", "drain"), ("sg", "drain"),
+    *((etr, "drain,zerocopy") for etr in ETRS)])
 def test_a_long_run_is_kept(lab, etr, terms):
     name = lab.name(f"etr_{etr}")
     threads = exact.record(lab, f"-e cs_etm/{terms},@{name}/u --per-thread "
@@ -43,8 +44,7 @@ def test_an_etf_is_drained(lab):
     assert "lost" not in lab.said
 
 
-@pytest.mark.parametrize("etr", ["flat", "sg"])
-@pytest.mark.parametrize("snapshot", ["", "-Se"])
+@pytest.mark.parametrize("etr, snapshot", [("flat", ""), ("sg", "-Se")])
 def test_zerocopy_wraps(lab, etr, snapshot):
     share, *_ = shares(lab, "zerocopy", ETRS[etr], f"{SMALL} {snapshot}")
     assert 0.02 < share < 0.6

@@ -5,8 +5,15 @@ import re
 
 import pytest
 
-RECORD = "-e cs_etm//u -C 0 taskset -c 0 call-order abc"
+RECORD = "-B -m 8,128K -e cs_etm//u -C 0 taskset -c 0 call-order abc"
 ETR, ETF, ETM = "etr@826000", "etf@825000", "etm@85c000"
+
+
+@pytest.fixture(scope="module", params=[
+    "plain", pytest.param("debug", marks=pytest.mark.slow)])
+def lab(boot, request):
+    with boot("db410c", debug=request.param == "debug") as lab:
+        yield lab
 
 
 def assert_recovers(lab):
@@ -22,20 +29,20 @@ def assert_recovers(lab):
     (f"{ETR}:mem-error", "tmc_etr0: memory error .* bit 5 of TMC_STS to be 0"),
     (f"{ETM}:never-idle", "etm0: timeout on CPU 0: .* of TRCSTATR to be 1"),
 ])
-def test_a_fault_is_reported(debug, fault, first_line):
-    debug.dmesg()
-    debug.model(f"{fault}=1")
-    said = debug.run(f"timeout 300 perf record -N {RECORD}").stderr
+def test_a_fault_is_reported(lab, fault, first_line):
+    lab.run("sleep 10; dmesg --clear")
+    said = lab.run(f"""model {fault}=1
+        timeout 300 perf record -N {RECORD}
+        model {fault}=0""").stderr
     assert "a trace device timed out or failed" in said
-    debug.model(f"{fault}=0")
 
-    log = debug.dmesg()
+    log = lab.dmesg()
     assert re.search(f"coresight {first_line}, saw 0", log), log
     for name in ("etm0", "etm3", "tmc_etf0", "tmc_etr0", "replicator0"):
         assert re.search(f"coresight:   {name}: was (idle|in use)", log)
     assert re.search(r"funnel\d: was .*; in:\d (open|closed)", log)
     assert "etm3: was idle; not powered" in log
-    assert_recovers(debug)
+    assert_recovers(lab)
 
 
 def test_reports_are_rate_limited(boot):

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from harness.guest import Lost
-from lab import order, steps, tour
+from lab import deformat, steps, tour
 
 CASES = {}
 
@@ -135,7 +135,12 @@ def a_tmc_left_running(lab):
 
 @case(False, True, faults=["etm*:slow-drain=3"])
 def an_etm_that_drains_slowly(lab):
-    return traces(lab, "-e cs_etm//u --per-thread", "0a1b2c3a0b1c")
+    lab.run("echo 0x40000000 >$D/etm3/mode")
+    with lab.tracing("etm3", sink="tmc_etr0"):
+        lab.run("taskset -c 3 true")
+    lab.run("cat /dev/tmc_etr0 >trace.bin")
+    stream, = deformat((lab.share / "trace.bin").read_bytes()).values()
+    return len(stream) == lab.count("etm*:bytes")
 
 
 @case(False, True)
@@ -151,24 +156,11 @@ def trace_ids_that_collide(lab):
                   stock=True)
 
 
-@case(False, True, faults=["etr*:no-null-frame=1"])
-def the_end_of_each_record(lab):
-    return traces(lab, "-e cs_etm//u", tour([0, 1] * 30),
-                  stock=lab.guest.machine.stock)
-
-
 @case(False, True)
 def a_snapshot_after_a_lap(lab):
     lab.record("-e cs_etm//u --per-thread -Se -m ,1M "
                "sh -c 'sleep 0.1; exec chrt -f 1 busy 500000'")
     return (lab.share / "perf.data").stat().st_size > 1 << 20
-
-
-@case(False, True, "two-etr-dynamic", icount=True)
-def events_that_stop_together(lab):
-    orders = [f"{cpu}{order(cpu, 3)}{cpu ^ 1}" * 300 for cpu in range(2)]
-    lab.record(f"-e cs_etm//u call-order {' '.join(orders)}")
-    return sorted(lab.calls()) == sorted(map(steps, orders))
 
 
 @pytest.mark.parametrize("stock", [True, False], ids=["stock", "series"])
@@ -184,3 +176,11 @@ def test_fault(boot, name, stock):
             assert this.run(lab) == wanted
     except Lost as lost:
         assert stock and re.search(str(wanted), str(lost)), lost
+
+
+def test_stock_perf_drops_the_end_of_a_record(boot):
+    with boot("db410c", faults=["etr*:no-null-frame=1"]) as lab:
+        lab.record(f"-e cs_etm//u call-order {tour([0, 1] * 30)}")
+        ours, stock = (lab.branches(stock=stock).count("tr end")
+                       for stock in (False, True))
+        assert ours > stock

@@ -17,8 +17,8 @@ KERNEL_ARGUMENTS = (
     "kpti=0", "nokaslr",
     # Its search for cycles takes a time exponential in a graph's diamonds.
     "fw_devlink=off",
-    # Each saves time at boot. The log still gets every warning.
-    "rodata=off", "swiotlb=noforce", "mitigations=off", "loglevel=5",
+    # Each saves time at boot.
+    "rodata=off", "swiotlb=noforce", "mitigations=off",
     # A busy host looks like a stall; a real hang ends in the timeout.
     "rcupdate.rcu_cpu_stall_suppress=1",
 )
