@@ -9,7 +9,8 @@ from lab import deformat, order, steps, tour
 
 
 @pytest.mark.parametrize("board, cpus, debug", [
-    ("sinks", [0, 1, 3], True), ("trbe", [0, 1], False)])
+    ("sinks", [0, 1, 3], False), ("trbe", [0, 1], False),
+    pytest.param("sinks", [0, 1, 3], True, marks=pytest.mark.slow)])
 def test_a_thread_hops_between_sinks(boot, board, cpus, debug):
     visits = tour(cpus * 6, 300)
     with boot(board, debug=debug) as lab:
@@ -18,12 +19,12 @@ def test_a_thread_hops_between_sinks(boot, board, cpus, debug):
         assert len(set(lab.sinks_used().values())) >= len(cpus)
 
 
-def test_threads_share_an_etr(debug):
+def test_threads_share_an_etr(juno):
     orders = [f"{cpu}{order(cpu, 3000, 'abc')}" for cpu in range(3)]
-    said = debug.run("attach perf record -N -e cs_etm//u --per-thread -- "
-                     f"call-order -w {' '.join(orders)}").stderr
+    said = juno.run("attach perf record -N -e cs_etm//u --per-thread -- "
+                    f"call-order -w {' '.join(orders)}").stderr
     assert "lost" not in said
-    assert sorted(debug.calls()) == sorted(map(steps, orders))
+    assert sorted(juno.calls()) == sorted(map(steps, orders))
 
 
 def trace_ids(path):

@@ -5,6 +5,8 @@ from collections import Counter
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 STEPS = {"record", "event", "sysfs", "look", "reload", "hotplug"}
 DRIVERS = "coresight-{etm4x,funnel,replicator,tmc,tpiu,cti}"
 
@@ -21,14 +23,11 @@ def assert_nothing_is_left(lab):
         echo scan >kmemleak; sleep 6; echo scan >kmemleak; cat kmemleak""")
 
 
-@pytest.mark.parametrize("seconds", [
-    60, pytest.param(600, marks=pytest.mark.slow)])
-def test_everything_at_once(debug, seconds):
+def test_everything_at_once(debug):
     debug.run("rmmod coresight-catu || :")
-    done = Counter(debug.run(f"stress {seconds} 1",
-                             timeout=seconds + 600).stdout.split())
+    done = Counter(debug.run("stress 600 1", timeout=1800).stdout.split())
     print(done)
-    assert done.keys() >= (STEPS if seconds > 60 else {"look"})
+    assert done.keys() == STEPS
     assert_nothing_is_left(debug)
 
 

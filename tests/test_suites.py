@@ -20,8 +20,8 @@ def results(tap):
     ("coresight-select-kunit", "coresight_select", "agrees_with_a_reference"),
     ("coresight-kunit-tests", "coresight_test_suite", "test_default_sink"),
 ])
-def test_kunit(debug, module, suite, case):
-    tap = debug.out(f"""modprobe {module}
+def test_kunit(juno, module, suite, case):
+    tap = juno.out(f"""modprobe {module}
         cat /sys/kernel/debug/kunit/{suite}/results""")
     cases = "\n".join(re.findall(r"(?m)^ {4}\S.*", tap))
     assert case in results(cases)

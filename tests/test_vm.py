@@ -58,6 +58,7 @@ def test_kernel_trouble_fails_the_run(crash, words):
     assert b"lkdtm" in result.stderr, "the log's tail is shown"
 
 
+@pytest.mark.slow
 def test_a_sanitizer_report_fails_the_run():
     result = vm("--debug", "--", "bash", "-c",
                 PROVOKE.format("READ_AFTER_FREE"))
