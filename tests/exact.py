@@ -39,12 +39,13 @@ def logging(boot, board="db410c", **options):
         yield lab
 
 
-def record(lab, options, program, kernel=False, before=""):
+def record(lab, options, program, kernel=False, before="", reader=""):
     """Record a program, with the images that only the guest has."""
     for path in lab.logs.iterdir():
         path.unlink()
     lab.said = lab.run(f"""rm -rf perf.data
-        HOME=/share perf record {options} -- {before} logged {program}
+        HOME=/share {reader} perf record {options} -- \
+            {before} logged {program}
         logged""").stderr
     return {int(path.name): thread for path in lab.logs.iterdir()
             if (thread := Thread(path, kernel)).ran}

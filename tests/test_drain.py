@@ -22,7 +22,8 @@ def lab(boot):
 
 def shares(lab, terms, cpu, options=SMALL, program=LONG):
     threads = exact.record(lab, f"-e cs_etm/{terms}/u -C {cpu} {options}",
-                           program, before=f"taskset -c {cpu}")
+                           program, before=f"taskset -c {cpu}",
+                           reader="taskset -c 4")
     return exact.shares(lab, threads)
 
 
@@ -30,11 +31,10 @@ def shares(lab, terms, cpu, options=SMALL, program=LONG):
     ("flat", "drain"), ("sg", "drain"),
     *((etr, "drain,zerocopy") for etr in ETRS)])
 def test_a_long_run_is_kept(lab, etr, terms):
-    name = lab.name(f"etr_{etr}")
-    threads = exact.record(lab, f"-e cs_etm/{terms},@{name}/u --per-thread "
-                           f"{SMALL}", LONG, before=f"taskset -c {ETRS[etr]}")
+    share, *_ = shares(lab, terms, ETRS[etr], "-m ,1M", "busy 200000")
     assert "lost" not in lab.said
-    assert exact.shares(lab, threads)[0] > 0.999
+    assert share > 0.999
+    assert (lab.share / "perf.data").stat().st_size > 3 << 19
     assert re.search(f"Sink 0: .* {terms.replace(',', ' ')}\n",
                      lab.header().text)
 

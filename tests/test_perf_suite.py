@@ -6,6 +6,7 @@ import re
 import pytest
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stock", [True, False], ids=["stock", "series"])
 def test_all_seven_pass(boot, stock):
     with boot(stock=stock) as lab:
