@@ -14,9 +14,9 @@ with (TOP / "tests/data/boards.tsv").open() as file:
     BOARDS = {row["board"].split("/")[-1][:-4]: row
               for row in csv.DictReader(file, delimiter="\t")}
 
-# Between them, these have every kind of device and of untidiness.
-QUICK = ("juno-r1", "lemans-evk", "msm8998-mtp", "r8a7740-armadillo800eva",
-         "sm8150-hdk", "sm8450-hdk", "sp9863a-1h10")
+QUICK = ("lemans-evk", "msm8998-mtp", "r8a7740-armadillo800eva", "sm8150-hdk")
+BOTH = [pytest.param(True, id="stock", marks=pytest.mark.slow),
+        pytest.param(False, id="series")]
 
 
 def pairs(column):
@@ -68,7 +68,7 @@ def test_a_real_board(boot, name):
             node for node in devices if "tpiu" in node} == set(sinks.values())
 
 
-@pytest.mark.parametrize("stock", [True, False], ids=["stock", "series"])
+@pytest.mark.parametrize("stock", BOTH)
 def test_each_kind_of_sink(boot, stock):
     with boot("sinks", stock=stock) as lab:
         for cpu, node in enumerate(["etr_flat", "etr_sg", "etr_catu", "etf",
@@ -81,7 +81,7 @@ def test_each_kind_of_sink(boot, stock):
         assert lab.count("catu:accesses") > 20
 
 
-@pytest.mark.parametrize("stock", [True, False], ids=["stock", "series"])
+@pytest.mark.parametrize("stock", BOTH)
 def test_a_trbe_goes_on_after_its_interrupt(boot, stock):
     calls = order("trbe", 20000, "abc")
     with boot("trbe", stock=stock) as lab:

@@ -28,8 +28,10 @@ def shares(lab, terms, cpu, options=SMALL, program=LONG):
 
 
 @pytest.mark.parametrize("etr, terms", [
-    ("flat", "drain"), ("sg", "drain"),
-    *((etr, "drain,zerocopy") for etr in ETRS)])
+    ("sg", "drain"), ("flat", "drain,zerocopy"),
+    *(pytest.param(*case, marks=pytest.mark.slow) for case in [
+        ("flat", "drain"), ("sg", "drain,zerocopy"),
+        ("catu", "drain,zerocopy"), ("soc600", "drain,zerocopy")])])
 def test_a_long_run_is_kept(lab, etr, terms):
     share, *_ = shares(lab, terms, ETRS[etr], "-m ,1M", "busy 200000")
     assert "lost" not in lab.said

@@ -25,8 +25,9 @@ def test_ten_million_instructions(lab):
     assert "module" not in counts
 
 
-@pytest.mark.parametrize("terms", ["retstack", "branch_broadcast",
-                                   "cycacc,cc_threshold=4"])
+@pytest.mark.parametrize("terms", [
+    "retstack", pytest.param("branch_broadcast", marks=pytest.mark.slow),
+    pytest.param("cycacc,cc_threshold=4", marks=pytest.mark.slow)])
 def test_signals_faults_and_moves(lab, terms):
     counts = exact.check(lab, f"-e cs_etm/{terms}/u --per-thread",
                          f"call-order {order(terms, 2000, 'aabbccsfk')}1k2s")

@@ -163,11 +163,9 @@ def a_snapshot_after_a_lap(lab):
     return (lab.share / "perf.data").stat().st_size > 1 << 20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stock", [True, False], ids=["stock", "series"])
-@pytest.mark.parametrize("name", [
-    pytest.param(name, marks=[pytest.mark.slow] * (
-        "debug" in this.machine or "120" in this.board))
-    for name, this in CASES.items()])
+@pytest.mark.parametrize("name", CASES)
 def test_fault(boot, name, stock):
     this = CASES[name]
     wanted = this.stock if stock else this.series
