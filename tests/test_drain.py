@@ -99,7 +99,7 @@ def test_aux_pause(lab, terms):
 def test_a_thread_moves_between_etrs(boot):
     visits = tour([0, 2] * 5, 300)
     with boot("two-socket") as lab:
-        lab.record(f"-e cs_etm/drain,zerocopy/u --per-thread {SMALL} "
+        lab.record("-e cs_etm/drain,zerocopy/u --per-thread "
                    f"call-order {visits}")
         assert lab.calls() == [steps(visits)]
 

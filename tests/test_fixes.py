@@ -135,7 +135,7 @@ def a_tmc_left_running(lab):
 
 @case(False, True, faults=["etm*:slow-drain=3"])
 def an_etm_that_drains_slowly(lab):
-    lab.run("echo 0x40000000 >$D/etm3/mode")
+    lab.run("echo 0x48000000 >$D/etm3/mode")
     with lab.tracing("etm3", sink="tmc_etr0"):
         lab.run("taskset -c 3 true")
     lab.run("cat /dev/tmc_etr0 >trace.bin")
