@@ -104,6 +104,7 @@ def test_a_thread_moves_between_etrs(boot):
         assert lab.calls() == [steps(visits)]
 
 
+@pytest.mark.slow
 def test_two_threads_share_an_etr(boot):
     with exact.logging(boot, icount=True) as lab:
         threads = exact.record(lab, "-e cs_etm/drain/u -m ,1M",

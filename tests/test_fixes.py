@@ -179,6 +179,6 @@ def test_fault(boot, name, stock):
 def test_stock_perf_drops_the_end_of_a_record(boot):
     with boot("db410c", faults=["etr*:no-null-frame=1"]) as lab:
         lab.record(f"-e cs_etm//u call-order {tour([0, 1] * 30)}")
-        ours, stock = (lab.branches(stock=stock).count("tr end")
+        ours, stock = (lab.branches(stock=stock).count("\n")
                        for stock in (False, True))
         assert ours > stock
