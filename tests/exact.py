@@ -28,6 +28,12 @@ class Thread:
             elif address >= 4096:
                 self.ran.append(address)
 
+    def is_early(self, address):
+        """Whether it may be from `logged`, whose start is in no log"""
+        library = next(each for each in self.ran if each >> 40 == 0xff)
+        return (abs(address - library) < 4 << 20
+                or abs(address - self.ran[0]) < 4096)
+
 
 @contextmanager
 def logging(boot, board="db410c", **options):
@@ -159,7 +165,7 @@ def kept(thread, seen):
         end = seen.index(0, start)
         found = log.find(seen[start:end].tobytes(), at)
         # The first pieces are from before the log began.
-        assert found >= 0 or not count, f"{seen[start]:#x}, {end - start}"
+        assert found >= 0 or not count or thread.is_early(seen[start])
         if found >= 0:
             at, count = found + 8 * (end - start), count + end - start
         start = end + 1

@@ -103,10 +103,10 @@ def test_no_stack_spans_a_wrap(lab):
     threads = exact.record(lab, "-e cs_etm/@tmc_etf0/u --per-thread",
                            "busy 100000")
     assert "the sink wrapped" in lab.said
-    ran = threads[min(threads)].ran.tobytes()
-    # The first are from before the log began.
-    stacks = [stack for _, ip, stack in both_ways(lab)
-              if len(stack) > 1 and array("Q", stack[-1][:1]).tobytes() in ran]
+    thread = threads[min(threads)]
+    ran = thread.ran.tobytes()
+    stacks = [stack for _, _, stack in both_ways(lab)
+              if len(stack) > 1 and not thread.is_early(stack[-1][0])]
     assert len(stacks) > 25
     for stack in stacks:
         path = array("Q")
