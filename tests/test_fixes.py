@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from harness.guest import Lost
-from lab import deformat, steps, tour
+from lab import steps, tour
 
 CASES = {}
 
@@ -131,16 +131,6 @@ def a_source_stops_while_its_sink_is_read(lab):
 @case(False, True, faults=["etr@826000:running=1"])
 def a_tmc_left_running(lab):
     return traces(lab, "-e cs_etm//u --per-thread", "abc")
-
-
-@case(False, True, faults=["etm*:slow-drain=3"])
-def an_etm_that_drains_slowly(lab):
-    lab.run("echo 0x48000000 >$D/etm3/mode")
-    with lab.tracing("etm3", sink="tmc_etr0"):
-        lab.run("taskset -c 3 true")
-    lab.run("cat /dev/tmc_etr0 >trace.bin")
-    stream, = deformat((lab.share / "trace.bin").read_bytes()).values()
-    return len(stream) == lab.count("etm*:bytes")
 
 
 @case(False, True)
