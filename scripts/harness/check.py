@@ -26,6 +26,7 @@ EXCUSED = {
     r".*/coresight-tmc\.h": ("BIT_MACRO",),
     r"include/linux/coresight\.h": ("LEADING_SPACE", "SPACING"),
 }
+REPORT = re.compile(r"(?m)^(?=(?:ERROR|WARNING|CHECK|NOTE|total):)")
 OUR_FOLDERS = (".ci", "bench", "scripts", "tests", "tools")
 PLANTED = "int planted(int __attribute__((noderef)) *p) { return *p; }\n"
 
@@ -54,17 +55,17 @@ def each(tree: Path, options: Sequence[str], paths: Iterable[Path]) -> str:
         def build(out: Path) -> None:
             found = complaints(tree / "scripts/checkpatch.pl", *options, path,
                                cwd=tree)
+            if found and not REPORT.search(found):
+                raise Failure(f"checkpatch did not run on {path}:\n{found}")
             (out / "found").write_text(found and f"{path.name}:\n{found}")
 
         text = re.sub(r"(?m)^(From \w{40}|Date:|index|@@) .*", "",
                       path.read_text())
         key = (tree.name, options, path.suffix, text)
         found = (cache.product("checkpatch", key, build) / "found").read_text()
-        name, *reports = re.split(
-            r"(?m)^(?=(?:ERROR|WARNING|CHECK|NOTE|total):)", found)
-        left = "".join(each for each in reports if not is_excused(each))
-        # Without a report, it could not run.
-        return name + left if left or not reports else ""
+        name, *reports = REPORT.split(found)
+        left = "".join(text for text in reports if not is_excused(text))
+        return left and name + left
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return "".join(pool.map(one, sorted(paths)))
