@@ -70,7 +70,8 @@ def decode(lab, gaps=""):
             for path in folder.iterdir()}
 
 
-def find(within, start, wanted):
+def find(within, wanted):
+    start = 0
     while True:
         start = within.index(wanted[0], start) + 1
         if within[start - 1:start - 1 + len(wanted)] == wanted:
@@ -112,7 +113,7 @@ def compare(thread, seen):
     ran, counts = thread.ran, Counter()
     # A thread's log begins after its trace if it ran the marker, or before.
     first = next(n for n, address in enumerate(ran) if address < KERNEL)
-    i, j = first, find(seen, 0, ran[first:first + 4])
+    i, j = first, find(seen, ran[first:first + 4])
     while True:
         length = same_length(ran, i, seen, j)
         i, j = i + length, j + length
@@ -143,7 +144,7 @@ def compare(thread, seen):
 
 def gaps(thread, seen):
     """Where the log starts in a whole trace, and each return from the kernel"""
-    first = j = find(seen, 0, thread.ran[:4])
+    first = j = find(seen, thread.ran[:4])
     found = [first]
     for start, end in zip(thread.entries, thread.entries[1:]):
         j += end - start

@@ -133,7 +133,7 @@ class Lab:
 
     @contextmanager
     def recording(self, arguments, file="held.data"):
-        """Keep a recording going. Its .said is there afterwards."""
+        """Keep a recording going."""
         name = f"/tmp/{file}"
         held = SimpleNamespace(pid=int(self.out(f"""
             rm -f {name}.*; mkfifo {name}.stop
@@ -145,8 +145,7 @@ class Lab:
         try:
             yield held
         finally:
-            held.said = self.out(f"""echo >{name}.stop
-                await '! kill -0 {held.pid}'; cat {name}.said""")
+            self.run(f"echo >{name}.stop; await '! kill -0 {held.pid}'")
 
     @contextmanager
     def tracing(self, *sources, sink=None):
