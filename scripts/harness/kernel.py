@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from . import TOP, cache, host, series, sources, step, workdir
-from .files import Files, under
+from .files import File, Files, under, write
 
 CROSS = "aarch64-linux-gnu-"
 DRIVERS = "drivers/hwtracing/coresight"
@@ -23,6 +23,22 @@ def options(debug: bool) -> list[str]:
         (TOP / f"arch/arm64/configs/coresight-{name}.config").read_text())]
 
 
+def configuration(base: str, debug: bool) -> bytes:
+    """The .config, which an option that this base lacks does not change."""
+    source = sources.linux(base)
+
+    def build(out: Path) -> None:
+        host.require(host.BUILD)
+        with step.Step("configuring Linux") as work:
+            work.run(*MAKE, f"O={out}", "tinyconfig", cwd=source)
+            with (out / ".config").open("a") as config:
+                print(*options(debug), sep="\n", file=config)
+            work.run(*MAKE, "olddefconfig", cwd=out)
+
+    folder = cache.product("config", (source.name, options(debug)), build)
+    return (folder / ".config").read_bytes()
+
+
 def collect(work: step.Step, objects: Path, out: Path) -> None:
     work.run(*MAKE, "modules_install", f"INSTALL_MOD_PATH={out}", cwd=objects)
     for name in ("arch/arm64/boot/Image", "vmlinux", ".config",
@@ -32,43 +48,20 @@ def collect(work: step.Step, objects: Path, out: Path) -> None:
 
 def image(base: str, debug: bool) -> Path:
     """A folder with Image, vmlinux, .config and stock's lib/modules."""
-    source = sources.linux(base)
+    source, config = sources.linux(base), configuration(base, debug)
 
     def build(out: Path) -> None:
         host.require(host.BUILD)
         title = f"building Linux {sources.linux_version(source)}"
         with step.Step(title + " with sanitizers" * debug) as work:
             objects = out / "objects"
-            work.run(*MAKE, f"O={objects}", "tinyconfig", cwd=source)
-            with (objects / ".config").open("a") as config:
-                print(*options(debug), sep="\n", file=config)
-            work.run(*MAKE, "olddefconfig", cwd=objects)
+            write(objects / ".config", File(config))
+            work.run(*MAKE, f"O={objects}", "olddefconfig", cwd=source)
             work.run(*MAKE, "Image", "modules", cwd=objects)
             collect(work, objects, out)
             cache.remove(objects)
 
-    return cache.product("kernel", (source.name, options(debug)), build)
-
-
-def acpi_image(base: str, debug: bool) -> Path:
-    """The image, less ACPICA's demand for a PCI handler.
-
-    The guest has no PCI, which would lengthen every build. ACPICA lists the
-    PCI address space all the same, finds no handler, and turns ACPI off. This
-    has that entry of its list repeat the first.
-    """
-    kernel = image(base, debug)
-
-    def build(out: Path) -> None:
-        symbols = step.output(f"{CROSS}nm", kernel / "vmlinux").decode()
-        text, spaces = (
-            int(re.findall(rf"(?m)^(\w+) . {name}$", symbols)[0], 16)
-            for name in ("_text", "acpi_gbl_default_address_spaces"))
-        data = bytearray((kernel / "Image").read_bytes())
-        data[spaces - text + 2] = data[spaces - text]
-        (out / "Image").write_bytes(data)
-
-    return cache.product("acpi", kernel.name, build)
+    return cache.product("kernel", (source.name, config), build)
 
 
 def driver_files(base: str) -> Files:

@@ -22,10 +22,11 @@ KERNEL_ARGUMENTS = (
     # A busy host looks like a stall; a real hang ends in the timeout.
     "rcupdate.rcu_cpu_stall_suppress=1",
 )
-ICOUNT = ("-icount", "shift=0,sleep=off", "-rtc", "clock=vm", "-seed", "1",
-          "-machine", "dtb-randomness=off")
-# With more, CPUs that spin for one another crowd out those that they wait for.
-MAX_THREADS = 16
+ICOUNT = ("-icount", "shift=0,sleep=off", "-rtc", "clock=vm", "-seed", "1")
+# With more CPUs, their timer ticks alone would keep a small host busy.
+MAX_REAL_TIME_CPUS = 16
+PLAIN = ("-cpu", "cortex-a57")
+VHE = ("-cpu", "cortex-a55", "-machine", "virtualization=on")
 UEFI = "/usr/share/qemu-efi-aarch64/QEMU_EFI.fd"
 
 
@@ -46,6 +47,7 @@ class Machine:
     append: Sequence[str] = ()
     # False runs unpatched QEMU, which has no CoreSight.
     models: bool = True
+    vhe: bool = False
 
 
 def quote(value: object) -> str:
@@ -101,8 +103,7 @@ def command(machine: Machine, job: Path, share: Path) -> list[str]:
     """Build whatever is stale, and fill the job folder for scripts/guest."""
     graph = board.load(machine.board, machine.base)
     binary = qemu.binary(machine.models)
-    image = (kernel.acpi_image if machine.acpi else kernel.image)(
-        machine.base, machine.debug) / "Image"
+    image = kernel.image(machine.base, machine.debug) / "Image"
     (job / "fstab").write_text(fstab(machine))
     if machine.acpi:
         host.require(host.ACPI)
@@ -110,12 +111,11 @@ def command(machine: Machine, job: Path, share: Path) -> list[str]:
         # perf opens only its own user's files, and the guest's user is root.
         *(["unshare", "--map-root-user"] if os.geteuid() else []),
         str(binary), "-nodefaults", "-display", "none", "-no-reboot",
-        "-machine", "virt,gic-version=3", "-cpu", "cortex-a57",
+        "-machine", "virt,gic-version=3", *(VHE if machine.vhe else PLAIN),
         "-smp", str(graph.cpus), "-m", machine.memory,
         "-kernel", str(image),
         "-append", " ".join([*KERNEL_ARGUMENTS, *machine.append]),
-        *(ICOUNT if machine.icount else ()),
-        *(["-accel", "tcg,thread=single"] if graph.cpus > MAX_THREADS else []),
+        *(ICOUNT if machine.icount or graph.cpus > MAX_REAL_TIME_CPUS else ()),
         *(["-bios", UEFI] if machine.acpi else []),
         *(topology(machine, graph.dtb, job) if machine.models else []),
         *export("root", rootfs.guest(), False),

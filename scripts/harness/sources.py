@@ -9,7 +9,7 @@ from pathlib import Path
 from . import Failure, apt, cache, host, step
 
 # Each Linux version that the series applies to, and the suite that has it.
-BASES = {"7.3": "trixie-backports"}
+BASES = {"7.3": "trixie-backports", "6.12": "trixie"}
 DEFAULT_BASE = "7.3"
 
 # Debian has git ignore all but its own folder, which would hide our new files.

@@ -56,6 +56,8 @@ def parse() -> argparse.Namespace:
         help="count instructions as time, for repeatable runs")
     add("--acpi", action="store_true",
         help="boot from UEFI, with the trace graph in ACPI tables")
+    add("--vhe", action="store_true",
+        help="run the kernel at EL2, as on a server")
     add("--fault", metavar="NODE:FAULT=NUMBER", action="append", default=[],
         help="break a device from the start; `model` does it in the guest")
     add("--access-log", metavar="FILE", type=Path,
@@ -102,7 +104,8 @@ def main() -> int:
     if args.share and not args.share.is_dir():
         raise Failure(f"--share: {args.share} is not a directory")
     machine = Machine(args.board, args.base, args.stock, args.debug,
-                      args.icount, args.acpi, args.fault, args.access_log)
+                      args.icount, args.acpi, args.fault, args.access_log,
+                      vhe=args.vhe)
     with Guest(machine, args.share and args.share.absolute(),
                terminal=not args.command) as guest:
         if notes := guest.qemu_log.read_text().rstrip():

@@ -2,7 +2,7 @@
 /*
  * busy [-w] [-t THREADS] [-s] ROUNDS: the same irregular mix of calls, indirect
  * calls and conditional branches every time, in each thread. Thread n runs on
- * CPU n. With -s, two threads share CPU 0 and take turns, every round.
+ * CPU n. With -s, two threads share CPU 0 and yield to each other, every round.
  * With -w it prints "ready" and reads a byte before it starts.
  */
 #include <err.h>
@@ -16,7 +16,7 @@
 #define MAX_THREADS	8
 
 static pthread_barrier_t start;
-static int threads = 1, switching, turns[2][2];
+static int threads = 1, switching;
 static long rounds;
 
 static __attribute__((noipa)) uint32_t busy_shift(uint32_t x)
@@ -38,19 +38,17 @@ static __attribute__((noipa)) uint32_t busy_choose(uint32_t x)
 	return x & 16 ? busy_shift(x) + 2 : busy_loop(x) | 1;
 }
 
-static __attribute__((noipa)) void busy_rounds(long nr)
+static __attribute__((noipa)) void busy_rounds(void)
 {
 	static uint32_t (*const table[])(uint32_t) = {
 		busy_shift, busy_loop, busy_choose, busy_loop
 	};
 	uint32_t x = 1;
-	char token = 0;
 
 	for (long i = 0; i < rounds; i++) {
 		x = table[x >> 8 & 3](x);
-		if (switching && (write(turns[nr][1], &token, 1) != 1 ||
-				  read(turns[!nr][0], &token, 1) != 1))
-			err(1, "pipe");
+		if (switching)
+			sched_yield();
 	}
 }
 
@@ -64,7 +62,7 @@ static void *run(void *nr)
 		err(1, "sched_setaffinity");
 
 	pthread_barrier_wait(&start);
-	busy_rounds((long)nr);
+	busy_rounds();
 
 	return NULL;
 }
@@ -83,8 +81,9 @@ int main(int argc, char **argv)
 		errx(2, "usage: busy [-w] [-t THREADS] [-s] ROUNDS");
 
 	rounds = atol(argv[optind]);
-	if (pipe(turns[0]) || pipe(turns[1]))
-		err(1, "pipe");
+	/* Under this policy, every yield is a switch. */
+	if (switching && sched_setscheduler(0, SCHED_FIFO, &(struct sched_param) { 1 }))
+		err(1, "sched_setscheduler");
 
 	pthread_barrier_init(&start, NULL, threads);
 	for (long i = 1; i < threads; i++)

@@ -101,6 +101,8 @@ static int etm_try_cpu(struct perf_event *event, int cpu,
 	ret = etm_check_terms(event, path);
 	path->owner = task_pid_nr(current);
 	*cpu_err = coresight_usage_check(path);
+	if (*cpu_err && etm_park_release_all())
+		*cpu_err = coresight_usage_check(path);
 
 	/*
 	 * A tool opens an event for each CPU before it maps any. Hold on to the

@@ -23,6 +23,8 @@
  */
 #define MIN_CYCLES_BETWEEN_TIMESTAMPS 256
 
+#define TRFCR_EL2_CX 0x8
+
 #define DRAIN_AT (ETM4_ENCODER_BYTES - ETM4_MAX_RUN_BYTES)
 
 /* Bounds a cycle count, in case a debugger has moved the PC */
@@ -68,7 +70,7 @@ static void etm4_sample_context(CoreSightEtm4 *s)
     s->run.context = (Etm4Context) {
         .el = arm_current_el(env),
         .context_id = env->cp15.contextidr_el[1],
-        .vmid = env->cp15.contextidr_el[2],
+        .vmid = s->trfcr_el2 & TRFCR_EL2_CX ? env->cp15.contextidr_el[2] : 0,
     };
 }
 
@@ -238,16 +240,23 @@ static void etm4_after_el_change(ARMCPU *cpu, void *opaque)
     }
 }
 
+/* Each TRFCR has the enable for its EL0 in bit 0, and its own in bit 1. */
+static uint8_t etm4_allowed_levels(CoreSightEtm4 *s)
+{
+    uint64_t el0 = el_is_in_host(etm4_env(s), 0) ? s->trfcr_el2 : s->trfcr_el1;
+
+    return (el0 & 1) | (s->trfcr_el1 & 2) | (s->trfcr_el2 & 2) << 1;
+}
+
 static void etm4_update_this_cpu(CPUState *cs, run_on_cpu_data data)
 {
     CoreSightEtm4 *s = data.host_ptr;
     uint8_t levels = 0;
 
     WITH_QEMU_LOCK_GUARD(&s->lock) {
-        /* TRFCR_EL1 has the enables for EL0 and EL1 in bits 0 and 1. */
         if (etm4_enabled(s)) {
             levels = ~FIELD_EX32(s->regs[R_TRCVICTLR], TRCVICTLR, EXLEVEL_NS) &
-                     extract64(s->trfcr, 0, 2);
+                     etm4_allowed_levels(s);
         }
         if (levels == s->unit.levels) {
             return;

@@ -2,7 +2,7 @@
 /*
  * The system registers that a trace unit adds to its CPU
  *
- * Every unit brings TRFCR_EL1 (FEAT_TRF), even a memory-mapped one: without it
+ * Every unit brings TRFCR_ELx (FEAT_TRF), even a memory-mapped one: without it
  * perf cannot relate trace timestamps to its own clock.
  *
  * Left out: traps of these registers to higher exception levels.
@@ -12,8 +12,11 @@
 #include "exec/translation-block.h"
 #include "etm4.h"
 #include "target/arm/cpregs.h"
+#include "target/arm/internals.h"
 
-#define TRFCR_WRITABLE  0x63
+#define TRFCR_WRITABLE  0x6b
+#define TRFCR_EL2_OP1   4
+#define TRFCR_EL12_OP1  5
 #define MGMT_START      0xf00
 
 void coresight_advertise_feature(ARMCPU *cpu, uint64_t bits)
@@ -34,18 +37,26 @@ void coresight_advertise_feature(ARMCPU *cpu, uint64_t bits)
     CPU(cpu)->tcg_cflags -= 1 << CF_CLUSTER_SHIFT;
 }
 
+/* A host kernel at EL2 reaches TRFCR_EL2 by the name of TRFCR_EL1. */
+static uint64_t *trfcr_of(CPUARMState *env, const ARMCPRegInfo *ri)
+{
+    CoreSightEtm4 *s = ri->opaque;
+
+    return ri->opc1 == TRFCR_EL2_OP1 || (!ri->opc1 && el_is_in_host(env, 2) &&
+                                         arm_current_el(env) == 2) ?
+           &s->trfcr_el2 : &s->trfcr_el1;
+}
+
 static uint64_t trfcr_read(CPUARMState *env, const ARMCPRegInfo *ri)
 {
-    return CORESIGHT_ETM4(ri->opaque)->trfcr;
+    return *trfcr_of(env, ri);
 }
 
 static void trfcr_write(CPUARMState *env, const ARMCPRegInfo *ri,
                         uint64_t value)
 {
-    CoreSightEtm4 *s = ri->opaque;
-
-    s->trfcr = value & TRFCR_WRITABLE;
-    etm4_update_cpu(s);
+    *trfcr_of(env, ri) = value & TRFCR_WRITABLE;
+    etm4_update_cpu(ri->opaque);
 }
 
 static hwaddr sysreg_offset(const ARMCPRegInfo *ri)
@@ -85,17 +96,25 @@ static void sysreg_write(CPUARMState *env, const ARMCPRegInfo *ri,
     }
 }
 
-void etm4_define_sysregs(CoreSightEtm4 *s)
+static void define_trfcr(CoreSightEtm4 *s, const char *name, int op1)
 {
-    static const ARMCPRegInfo trfcr = {
-        .name = "TRFCR_EL1", .state = ARM_CP_STATE_AA64,
-        .opc0 = 3, .opc1 = 0, .crn = 1, .crm = 2, .opc2 = 1,
-        .access = PL1_RW, .type = ARM_CP_IO | ARM_CP_NO_RAW,
+    ARMCPRegInfo trfcr = {
+        .name = name, .state = ARM_CP_STATE_AA64,
+        .opc0 = 3, .opc1 = op1, .crn = 1, .crm = 2, .opc2 = 1,
+        .access = op1 ? PL2_RW : PL1_RW, .type = ARM_CP_IO | ARM_CP_NO_RAW,
         .readfn = trfcr_read, .writefn = trfcr_write,
     };
+
+    define_one_arm_cp_reg_with_opaque(ARM_CPU(s->parent_obj.cpu), &trfcr, s);
+}
+
+void etm4_define_sysregs(CoreSightEtm4 *s)
+{
     ARMCPU *cpu = ARM_CPU(s->parent_obj.cpu);
 
-    define_one_arm_cp_reg_with_opaque(cpu, &trfcr, s);
+    define_trfcr(s, "TRFCR_EL1", 0);
+    define_trfcr(s, "TRFCR_EL2", TRFCR_EL2_OP1);
+    define_trfcr(s, "TRFCR_EL12", TRFCR_EL12_OP1);
     coresight_advertise_feature(cpu, 1ULL << R_ID_AA64DFR0_TRACEFILT_SHIFT);
     if (!s->sysreg) {
         return;

@@ -100,7 +100,7 @@ struct CoreSightEtm4 {
 
     /* Only the CPU's thread uses these. */
     ARMTraceUnit unit;
-    uint64_t trfcr;
+    uint64_t trfcr_el1, trfcr_el2;
     bool was_traced;                /* before the EL change under way */
 
     /*

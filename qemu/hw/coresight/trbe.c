@@ -63,12 +63,13 @@ static void trbe_stop(CoreSightTrbe *s, uint64_t cause)
 /* The buffer is at a kernel address even while EL0 runs. */
 static bool trbe_store(CoreSightTrbe *s, const uint8_t *data, size_t len)
 {
-    CPUState *cs = s->parent_obj.cpu;
+    CPUARMState *env = cpu_env(s->parent_obj.cpu);
+    ARMMMUIdx owner = el_is_in_host(env, 2) ? ARMMMUIdx_E20_2 : ARMMMUIdx_E10_1;
     GetPhysAddrResult result = {};
     ARMMMUFaultInfo fault = {};
 
-    return !get_phys_addr(cpu_env(cs), s->regs[TRBPTR], MMU_DATA_STORE, 0,
-                          ARMMMUIdx_E10_1, &result, &fault) &&
+    return !get_phys_addr(env, s->regs[TRBPTR], MMU_DATA_STORE, 0, owner,
+                          &result, &fault) &&
            coresight_dma_write(result.f.phys_addr, data, len);
 }
 

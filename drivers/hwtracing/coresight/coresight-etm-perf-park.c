@@ -1,0 +1,235 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Leaving a path enabled while its task is briefly switched out
+ *
+ * To claim and program every device, and undo it all, is a third of what tracing
+ * adds to a context switch. So a path whose task last came back within a tick is
+ * parked instead: its source is disabled and its sink is stopped and empty, but
+ * nothing is given up. If the task comes back, only the sink has to be restarted.
+ *
+ * Nobody waits for a parked path. It is released by whoever it is in the way of,
+ * before its CPU loses power, and in any case after a tick.
+ */
+
+#include <linux/cleanup.h>
+#include <linux/coresight.h>
+#include <linux/cpu_pm.h>
+#include <linux/cpuhotplug.h>
+#include <linux/cpumask.h>
+#include <linux/hrtimer.h>
+#include <linux/jiffies.h>
+#include <linux/percpu.h>
+#include <linux/perf_event.h>
+#include <linux/spinlock.h>
+
+#include "coresight-etm-perf.h"
+#include "coresight-priv.h"
+
+struct etm_park {
+	/* Keeps @path alive. A sink's perf_lock nests inside. */
+	raw_spinlock_t lock;
+	/* The last that this CPU enabled. Its sink says whether it is parked. */
+	struct coresight_path *path;
+	struct hrtimer timer;
+	unsigned long left;
+	bool came_back_soon;
+};
+
+static DEFINE_PER_CPU(struct etm_park, etm_parks);
+static int etm_park_cpuhp;
+
+static bool __etm_park_release(struct etm_park *park)
+{
+	struct coresight_device *sink = coresight_get_sink(park->path);
+
+	lockdep_assert_held(&park->lock);
+	if (!sink)
+		return false;
+
+	guard(raw_spinlock)(&sink->perf_lock);
+	if (sink->parked != park->path)
+		return false;
+
+	sink->parked = NULL;
+	coresight_disable_path(park->path);
+	return true;
+}
+
+static bool etm_park_release(struct etm_park *park)
+{
+	guard(raw_spinlock_irqsave)(&park->lock);
+	return __etm_park_release(park);
+}
+
+/**
+ * etm_park_release_all() - disable every parked path
+ *
+ * Context: Any but NMI, and with no sink's perf_lock held.
+ * Return: Whether there was one.
+ */
+bool etm_park_release_all(void)
+{
+	bool found = false;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		found |= etm_park_release(per_cpu_ptr(&etm_parks, cpu));
+
+	return found;
+}
+
+static int etm_park_take(struct coresight_path *path)
+{
+	struct coresight_device *sink = coresight_get_sink(path);
+	struct coresight_path *parked;
+	int ret;
+
+	guard(raw_spinlock)(&sink->perf_lock);
+	parked = sink->parked;
+	sink->parked = NULL;
+
+	if (parked == path) {
+		ret = sink_ops(sink)->restart(sink, path->handle);
+		if (ret)
+			coresight_disable_path(path);
+		return ret;
+	}
+
+	if (parked)
+		coresight_disable_path(parked);
+	return coresight_enable_path(path, CS_MODE_PERF);
+}
+
+/**
+ * etm_park_enable_path() - coresight_enable_path() for a perf event
+ * @path: Its path from this CPU, which may be parked.
+ *
+ * Context: Interrupts off. Takes the sink's perf_lock.
+ * Return: 0, or the error from a device.
+ */
+int etm_park_enable_path(struct coresight_path *path)
+{
+	struct etm_park *park = this_cpu_ptr(&etm_parks);
+	int ret;
+
+	park->came_back_soon = park->left == jiffies;
+	if (READ_ONCE(park->path) != path) {
+		guard(raw_spinlock)(&park->lock);
+		__etm_park_release(park);
+		WRITE_ONCE(park->path, path);
+		park->came_back_soon = false;
+	}
+
+	ret = etm_park_take(path);
+	if (ret == -EBUSY && etm_park_release_all())
+		ret = etm_park_take(path);
+
+	return ret;
+}
+
+/**
+ * etm_park_path() - park a path, if that is likely to pay
+ * @event: An event that has stopped, and has just called update_buffer().
+ * @path: Its path from this CPU.
+ *
+ * Context: Interrupts off, with the sink's perf_lock held.
+ * Return: If false, the caller must disable the path.
+ */
+bool etm_park_path(struct perf_event *event, struct coresight_path *path)
+{
+	struct coresight_device *sink = coresight_get_sink(path);
+	struct etm_park *park = this_cpu_ptr(&etm_parks);
+
+	lockdep_assert_held(&sink->perf_lock);
+	park->left = jiffies;
+
+	/* A sink with other users has not been stopped. */
+	if (!park->came_back_soon || !sink_ops(sink)->restart || sink->refcnt != 1 ||
+	    !event->hw.target || (current->flags & PF_EXITING) ||
+	    !cpu_active(smp_processor_id()))
+		return false;
+
+	sink->parked = path;
+	if (!hrtimer_is_queued(&park->timer))
+		hrtimer_start(&park->timer, TICK_NSEC, HRTIMER_MODE_REL_PINNED_HARD);
+
+	return true;
+}
+
+/**
+ * etm_park_forget() - let go of a path that is about to be freed
+ * @cpu: The CPU that it starts from.
+ * @path: The path. No event can enable it again.
+ *
+ * Context: Any but NMI.
+ */
+void etm_park_forget(int cpu, struct coresight_path *path)
+{
+	struct etm_park *park = per_cpu_ptr(&etm_parks, cpu);
+
+	guard(raw_spinlock_irqsave)(&park->lock);
+	if (park->path == path) {
+		__etm_park_release(park);
+		WRITE_ONCE(park->path, NULL);
+	}
+}
+
+static enum hrtimer_restart etm_park_timer(struct hrtimer *timer)
+{
+	etm_park_release(container_of(timer, struct etm_park, timer));
+	return HRTIMER_NORESTART;
+}
+
+/* A funnel or a CTI may be in the power domain of the CPU or its cluster. */
+static int etm_park_pm_notify(struct notifier_block *nb, unsigned long cmd, void *v)
+{
+	if (cmd == CPU_PM_ENTER)
+		etm_park_release(this_cpu_ptr(&etm_parks));
+
+	return NOTIFY_OK;
+}
+
+static struct notifier_block etm_park_pm_nb = {
+	.notifier_call = etm_park_pm_notify,
+};
+
+/* The CPU is no longer active, so it will park nothing more. */
+static int etm_park_offline(unsigned int cpu)
+{
+	struct etm_park *park = per_cpu_ptr(&etm_parks, cpu);
+
+	hrtimer_cancel(&park->timer);
+	etm_park_release(park);
+	return 0;
+}
+
+int etm_park_init(void)
+{
+	struct etm_park *park;
+	int cpu, ret;
+
+	for_each_possible_cpu(cpu) {
+		park = per_cpu_ptr(&etm_parks, cpu);
+		raw_spin_lock_init(&park->lock);
+		hrtimer_setup(&park->timer, etm_park_timer, CLOCK_MONOTONIC,
+			      HRTIMER_MODE_REL_PINNED_HARD);
+	}
+
+	etm_park_cpuhp = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN,
+						   "arm/coresight-park:online",
+						   NULL, etm_park_offline);
+	if (etm_park_cpuhp < 0)
+		return etm_park_cpuhp;
+
+	ret = cpu_pm_register_notifier(&etm_park_pm_nb);
+	if (ret)
+		cpuhp_remove_state_nocalls(etm_park_cpuhp);
+
+	return ret;
+}
+
+void etm_park_exit(void)
+{
+	cpu_pm_unregister_notifier(&etm_park_pm_nb);
+	cpuhp_remove_state(etm_park_cpuhp);
+}
