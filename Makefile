@@ -3,15 +3,22 @@
 # The entry point. The work is done in scripts/harness, which takes these
 # variables from the environment, so that their text never meets a shell.
 
+VERSION := 0.1
+
 BASE ?= 7.3
 BOARD ?= juno
 TREE = linux
 T =
 C =
 B =
-export BASE BOARD TREE T C B
+export VERSION BASE BOARD TREE T C B DROP SIGNOFF
 
-HARNESS := test test-all check bench tree export series update clean-cache
+# A path may have a $ in it.
+override LINUX := $(value LINUX)
+export LINUX
+
+HARNESS := test test-all check bench tree export series apply dist update \
+	   clean-cache
 
 .PHONY: help run clean $(HARNESS)
 .NOTPARALLEL:
@@ -23,6 +30,8 @@ test-all     the same, with the long runs
 check        static checks (C='names')
 bench        stock against the series (B='names')
 series       write the patch sets for `git am` to build/series/
+apply        put the series on a new branch of your own git tree (LINUX=DIR)
+dist         write the release tarball, with the patch sets inside
 tree         assemble the series as a git tree in build/ (TREE=linux|qemu)
 export       write that tree's commits back to this repository
 update       fetch Debian's newest point releases
@@ -30,7 +39,8 @@ clean        remove build/, but for the assembled trees
 clean-cache  remove the downloads and builds that all checkouts share
 
 BOARD is juno, db410c, a name in boards/, or a .dts or .dtb file.
-BASE is the Linux version. LINUX_SRC and QEMU_SRC replace the downloads.
+BASE is Linux 7.3 or 6.12. LINUX_SRC and QEMU_SRC replace the downloads.
+SIGNOFF=1 signs the sets off as you. DROP=1 leaves out the droppable patches.
 endef
 
 help:
@@ -43,7 +53,7 @@ $(HARNESS): python
 	@PYTHONPATH=scripts /usr/bin/python3 -m harness $@
 
 clean:
-	rm -rf $(filter-out build/linux build/qemu,$(wildcard build/*))
+	rm -rf $(filter-out build/linux% build/qemu,$(wildcard build/*))
 
 # The harness installs every other host package, but cannot install itself.
 .PHONY: python

@@ -3,17 +3,19 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from harness import TOP
+from lab import Lab
 
-from . import table
+from . import boot, table
 from ._chart import bars
 from ._profile import Profile, Profiler, profiler
 
 # About one bufferful of trace, and ten
 AUX, USUAL, LONG = "1M", 200_000, 2_000_000
-SWITCHES = 2000
+SWITCHES = 1000
 PERIOD = 1000
 MODES = {"per-thread": "--per-thread", "per-CPU": "", "system-wide": "-a"}
 
@@ -39,13 +41,22 @@ CASES = [
 
 
 def record(counter: Profiler, terms: str, mode: str, program: str) -> Profile:
-    return counter.run(f"perf record -N -m ,{AUX} -e cs_etm/{terms}/u "
-                       f"{MODES[mode]} -- taskset -c 0 logged {program}")
+    """The file goes to memory first, so that the host cannot hold perf up."""
+    profile = counter.run(
+        f"perf record -N -o /tmp/x -m ,{AUX} -e cs_etm/{terms}/u {MODES[mode]} "
+        f"-- taskset -c 0 logged {program}")
+    counter.lab.run("cp /tmp/x perf.data; rm /tmp/x")
+    return profile
+
+
+@cache
+def untraced(counter: Profiler, program: str) -> Profile:
+    return counter.run(f"taskset -c 0 logged {program}")
 
 
 def measure(counter: Profiler, case: Case, terms: str) -> list[object]:
     program = f"busy -t {case.threads} {case.rounds}"
-    idle = counter.run(f"taskset -c 0 logged {program}")
+    idle = untraced(counter, program)
     profile = record(counter, terms, case.mode, program)
     lab = counter.lab
     seen = lab.perf("script", f"--itrace=i{PERIOD}i", "-F", "ip,dso"
@@ -79,13 +90,14 @@ def switch_cost(counter: Profiler, terms: str) -> tuple[int, dict[str, int]]:
     def cost(rounds: int) -> Profile:
         profile = record(counter, terms, "per-thread", f"busy -s {rounds}")
         profile.functions.subtract(
-            counter.run(f"taskset -c 0 logged busy -s {rounds}").functions)
+            untraced(counter, f"busy -s {rounds}").functions)
         return profile
 
     more, fewer = cost(2 * SWITCHES), cost(SWITCHES)
     more.functions.subtract(fewer.functions)
-    return more.kernel // SWITCHES, {
-        name: count // SWITCHES for name, count in
+    switches = more.calls["etm_event_add"] - fewer.calls["etm_event_add"]
+    return more.kernel // switches, {
+        name: count // switches for name, count in
         more.functions.most_common(6)}
 
 
@@ -98,6 +110,26 @@ def switching(board: str) -> Iterator[list[object]]:
             after, top = switch_cost(counter, terms)
             yield [board, terms or "series", after, f"{after / before:.2f}",
                    listed(top)]
+
+
+def memory() -> Iterator[list[object]]:
+    """What is neither free, nor cached, nor a program's, as a run ends"""
+    def used(lab: Lab, terms: str, rounds: int) -> int:
+        text = lab.record(
+            f"-o /dev/null -m ,{AUX} -e cs_etm/{terms}/u -C 0 sh -c 'taskset "
+            f"-c 0 busy {rounds}; cat /proc/meminfo /proc/zoneinfo'").stdout
+        total, *others = (int(re.findall(rf"(?m)^{name}: +(\d+)", text)[0])
+                          for name in ("MemTotal", "MemFree", "Cached",
+                                       "AnonPages", "SReclaimable"))
+        pooled = 4 * sum(map(int, re.findall(r" count: +(\d+)", text)))
+        return total - sum(others) - pooled
+
+    for stock, choices in ((True, [""]), (False, ["drain", "drain,zerocopy"])):
+        with boot("juno", stock=stock, icount=True) as lab:
+            for terms in choices:
+                _, *found = (used(lab, terms, rounds)
+                             for rounds in (USUAL, USUAL, LONG))
+                yield [terms or "stock", *found]
 
 
 def listed(functions: dict[str, int]) -> str:
@@ -117,3 +149,5 @@ def main() -> None:
     table("Kernel instructions added to a switch out and in",
           ["Board", "Kernel", "Instructions", "Ratio", "Most of them in"],
           (row for board in boards for row in switching(board)))
+    table("The kernel's memory on Juno, in KiB", ["Kernel", "1x", "10x"],
+          memory())

@@ -32,13 +32,6 @@ def juno(boot):
         yield lab
 
 
-@pytest.fixture(scope="session")
-def debug(boot):
-    """DB410c with the sanitizers, which are too slow to boot for each test"""
-    with boot("db410c", debug=True) as lab:
-        yield lab
-
-
 @pytest.fixture
 def own_board(tmp_path):
     """Write a board, in the shorthand of boards/graph.dtsi."""

@@ -46,13 +46,16 @@ def logging(boot, board="db410c", **options):
 
 
 def record(lab, options, program, kernel=False, before="", reader=""):
-    """Record a program, with the images that only the guest has."""
+    """Record a program, with the images that only the guest has.
+
+    The file goes to memory first, so that a busy host cannot hold perf up.
+    """
     for path in lab.logs.iterdir():
         path.unlink()
-    lab.said = lab.run(f"""rm -rf perf.data
-        HOME=/share {reader} perf record {options} -- \
+    lab.said = lab.run(f"""rm -rf perf.data /tmp/perf.data
+        HOME=/share {reader} perf record -o /tmp/perf.data {options} -- \
             {before} logged {program}
-        logged""").stderr
+        logged; cp -r /tmp/perf.data .""").stderr
     return {int(path.name): thread for path in lab.logs.iterdir()
             if (thread := Thread(path, kernel)).ran}
 

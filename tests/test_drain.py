@@ -11,12 +11,19 @@ from lab import order, steps, tour
 # CPUs of the board `sinks`
 ETRS = {"flat": 0, "sg": 1, "catu": 2, "soc600": 6}
 TERMS = ["drain", "drain,zerocopy"]
+FORMAT = "/sys/bus/event_source/devices/cs_etm/format"
 SMALL, LONG = "-m ,128K", "busy 80000"
 
 
 @pytest.fixture(scope="module")
 def lab(boot):
     with exact.logging(boot, "sinks", icount=True) as lab:
+        yield lab
+
+
+@pytest.fixture(scope="module")
+def debug(boot):
+    with exact.logging(boot, "sinks", icount=True, debug=True) as lab:
         yield lab
 
 
@@ -47,53 +54,61 @@ def test_an_etf_is_drained(lab):
 
 
 @pytest.mark.parametrize("etr, snapshot", [("flat", ""), ("sg", "-Se")])
-def test_zerocopy_wraps(lab, etr, snapshot):
-    share, *_ = shares(lab, "zerocopy", ETRS[etr], f"{SMALL} {snapshot}")
+def test_zerocopy_wraps(debug, etr, snapshot):
+    share, *_ = shares(debug, "zerocopy", ETRS[etr], f"{SMALL} {snapshot}")
     assert 0.02 < share < 0.6
-    assert ("trace was lost" in lab.said) != bool(snapshot)
+    assert ("trace was lost" in debug.said) != bool(snapshot)
 
 
-def test_a_snapshot_with_both(lab):
-    share, *_ = shares(lab, "drain,zerocopy", 1, f"{SMALL} -Se")
+def test_a_snapshot_with_both(debug):
+    share, *_ = shares(debug, "drain,zerocopy", 1, f"{SMALL} -Se")
     assert 0.02 < share < 0.6
 
 
 @pytest.mark.parametrize("terms", TERMS)
-def test_a_reader_that_stops(lab, terms):
+def test_a_reader_that_stops(debug, terms):
     threads = exact.record(
-        lab, f"-e cs_etm/{terms}/u -C 1 {SMALL}",
+        debug, f"-e cs_etm/{terms}/u -C 1 {SMALL}",
         f"sh -c 'kill -STOP $PPID; taskset -c 1 {LONG}; kill -CONT $PPID'")
-    assert "trace was lost" in lab.said
-    assert 0.02 < max(exact.shares(lab, threads)) < 0.6
+    assert "trace was lost" in debug.said
+    assert 0.02 < max(exact.shares(debug, threads)) < 0.6
 
 
 @pytest.mark.parametrize("terms", TERMS)
-def test_a_recording_that_is_killed(lab, terms):
-    lab.run(f"""taskset -c 1 busy 1000000000 >&- 2>&- & busy=$!
+def test_a_recording_that_is_killed(debug, terms):
+    debug.run(f"""taskset -c 1 busy 1000000000 >&- 2>&- & busy=$!
         perf record -N -o /tmp/killed -e cs_etm/{terms}/u -C 1 {SMALL} &
         await 'grep -q perf $D/*/sink_user'
         kill -9 $!; wait $! || kill $busy
         await '! grep -q perf $D/*/sink_user'""")
-    lab.record(f"-e cs_etm/{terms}/u -C 1 taskset -c 1 call-order abc")
-    assert lab.calls() == ["abc"]
+    debug.record(f"-e cs_etm/{terms}/u -C 1 taskset -c 1 call-order abc")
+    assert debug.calls() == ["abc"]
 
 
 @pytest.mark.parametrize("terms", TERMS)
-def test_the_cpu_goes_offline(lab, terms):
+def test_the_cpu_goes_offline(debug, terms):
     online = "/sys/devices/system/cpu/cpu2/online"
-    lab.record(f"""-e cs_etm/{terms}/u -C 2 sh -c 'taskset -c 2 call-order abc
+    debug.record(f"""-e cs_etm/{terms}/u -C 2 sh -c '
+        taskset -c 2 call-order abc
         echo 0 >{online}; echo 1 >{online}'""")
-    assert lab.calls() == ["abc"]
+    assert debug.calls() == ["abc"]
 
 
 @pytest.mark.parametrize("terms", ["", *TERMS])
-def test_aux_pause(lab, terms):
-    lab.record(f"""-e cs_etm/{terms},aux-action=start-paused/u
+def test_aux_pause(debug, terms):
+    debug.record(f"""-e cs_etm/{terms},aux-action=start-paused/u
         -e raw_syscalls:sys_exit/aux-action=resume/ --filter id==173
         -e raw_syscalls:sys_enter/aux-action=pause/ --filter id==131
         -C 1 taskset -c 1 call-order aasbcbkaaasccbka"""
-               .replace("\n", " ").replace("/,", "/"))
-    assert lab.calls() == ["bcbkccbk"]
+                 .replace("\n", " ").replace("/,", "/"))
+    assert debug.calls() == ["bcbkccbk"]
+
+
+def test_a_thread_hops_between_kinds_of_sink(debug):
+    visits = tour([0, 1, 3] * 6, 300)
+    debug.record(f"-e cs_etm//u --per-thread -m ,1M call-order {visits}")
+    assert debug.calls() == [steps(visits)]
+    assert len(set(debug.sinks_used().values())) >= 3
 
 
 def test_a_thread_moves_between_etrs(boot):
@@ -104,7 +119,6 @@ def test_a_thread_moves_between_etrs(boot):
         assert lab.calls() == [steps(visits)]
 
 
-@pytest.mark.slow
 def test_two_threads_share_an_etr(boot):
     with exact.logging(boot, icount=True) as lab:
         threads = exact.record(lab, "-e cs_etm/drain/u -m ,1M",
@@ -123,6 +137,14 @@ def test_two_threads_share_an_etr(boot):
     ("drain", 5, "'drain' needs an ETR or an ETF")])
 def test_a_sink_that_cannot(lab, terms, cpu, cause):
     assert cause in lab.refusal(f"-e cs_etm/{terms}/u -C {cpu} true")
+
+
+def test_a_buffer_is_not_lent_to_other_terms(lab):
+    bits = (int(lab.out(f"cat {FORMAT}/{term}").split(":")[1])
+            for term in ("drain", "zerocopy"))
+    borrow = "taskset -c 0 borrow-buffer"
+    assert int(lab.out(f"{borrow} 0")) > 0
+    assert int(lab.out(f"{borrow} {sum(1 << bit for bit in bits)}")) == 0
 
 
 def test_a_trbe_ignores_both(boot):

@@ -42,7 +42,7 @@ def test_threads_on_several_cpus(lab):
 
 
 def test_the_kernel(lab):
-    counts = exact.check(lab, "-e cs_etm/contextid/ --per-thread --kcore",
+    counts = exact.check(lab, "-e cs_etm// --per-thread --kcore",
                          f"call-order {order(0, 200, 'abcsfk')}1k2s", True)
     assert counts["equal"] > 1_000_000 and counts["module"]
 

@@ -9,10 +9,9 @@ RECORD = "-B -m 8,128K -e cs_etm//u -C 0 taskset -c 0 call-order abc"
 ETR, ETF, ETM = "etr@826000", "etf@825000", "etm@85c000"
 
 
-@pytest.fixture(scope="module", params=[
-    "plain", pytest.param("debug", marks=pytest.mark.slow)])
-def lab(boot, request):
-    with boot("db410c", debug=request.param == "debug") as lab:
+@pytest.fixture(scope="module")
+def lab(boot):
+    with boot("db410c", debug=True, icount=True) as lab:
         yield lab
 
 
@@ -32,7 +31,7 @@ def assert_recovers(lab):
 def test_a_fault_is_reported(lab, fault, first_line):
     lab.run("sleep 10; dmesg --clear")
     said = lab.run(f"""model {fault}=1
-        timeout 300 perf record -N {RECORD}
+        timeout 20 perf record -N {RECORD}
         model {fault}=0""").stderr
     assert "a trace device timed out or failed" in said
 

@@ -6,12 +6,13 @@ kernel report that matches it, and the series the other.
 """
 
 import re
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from harness.guest import Lost
-from lab import steps, tour
+from lab import order, steps, tour
 
 CASES = {}
 
@@ -112,6 +113,46 @@ def enable_source_against_unloading(lab):
                    ).returncode
 
 
+@case("KASAN|Internal error", 0, "trbe", debug=True)
+def a_sink_that_has_been_unloaded(lab):
+    return lab.run("rmmod coresight-trbe; open-event").returncode
+
+
+@case("KASAN|Internal error|WARNING: .*coresight", 0, debug=True)
+def opening_against_unloading(lab):
+    return lab.run("""rmmod coresight-catu
+        while ((SECONDS < 90)); do open-event || :; sleep 0.$((RANDOM % 9))
+        done 2>/dev/null &
+        while ((SECONDS < 90)); do
+            for driver in coresight-{tmc,funnel,replicator}; do
+                ! rmmod $driver || modprobe $driver
+            done
+        done 2>/dev/null; wait""").returncode
+
+
+@case(False, True, faults=["etm*:slow-drain=3"])
+def a_trace_unit_that_drains_slowly(lab):
+    return traces(lab, "-e cs_etm//u --per-thread", "asbscs" * 5)
+
+
+@case(False, True)
+def events_leave_a_sink_together(lab):
+    orders = [f"{cpu}{order(cpu, 3000, 'abcs')}" for cpu in range(4)]
+    lab.record(f"-e cs_etm//u -m ,16M call-order {' '.join(orders)}")
+    return sorted(lab.calls()) == sorted(map(steps, orders))
+
+
+@case("oom-killer", True, "juno")
+def an_etr_buffer_that_does_not_fit(lab):
+    return traces(lab, "-e cs_etm//u --per-thread -m ,512M", "abc")
+
+
+@case(False, True)
+def kernel_trace_of_one_thread(lab):
+    lab.record("-e cs_etm// --per-thread --kcore call-order s")
+    return "el0t_64_sync" in lab.branches()
+
+
 @case("WARNING|Internal error", 0, "juno")
 def a_helper_that_comes_late(lab):
     lab.run("rmmod coresight-cti")
@@ -163,7 +204,8 @@ def test_fault(boot, name, stock):
         with boot(this.board, stock=stock, **this.machine) as lab:
             assert this.run(lab) == wanted
     except Lost as lost:
-        assert stock and re.search(str(wanted), str(lost)), lost
+        log = Path(str(lost).split()[-1]).read_text(errors="replace")
+        assert stock and re.search(str(wanted), log), lost
 
 
 def test_stock_perf_drops_the_end_of_a_record(boot):

@@ -8,15 +8,13 @@ import pytest
 from lab import deformat, order, steps, tour
 
 
-@pytest.mark.parametrize("board, cpus, debug", [
-    ("sinks", [0, 1, 3], False), ("trbe", [0, 1], False),
-    pytest.param("sinks", [0, 1, 3], True, marks=pytest.mark.slow)])
-def test_a_thread_hops_between_sinks(boot, board, cpus, debug):
-    visits = tour(cpus * 6, 300)
-    with boot(board, debug=debug) as lab:
+@pytest.mark.parametrize("vhe", [False, True])
+def test_a_thread_hops_between_trbes(boot, vhe):
+    visits = tour([0, 1] * 6, 300)
+    with boot("trbe", vhe=vhe) as lab:
         lab.record(f"-e cs_etm//u --per-thread -m ,1M call-order {visits}")
         assert lab.calls() == [steps(visits)]
-        assert len(set(lab.sinks_used().values())) >= len(cpus)
+        assert len(set(lab.sinks_used().values())) == 2
 
 
 def test_threads_share_an_etr(juno):

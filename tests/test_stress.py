@@ -5,10 +5,15 @@ from collections import Counter
 
 import pytest
 
-pytestmark = pytest.mark.slow
-
 STEPS = {"record", "event", "sysfs", "look", "reload", "hotplug"}
 DRIVERS = "coresight-{etm4x,funnel,replicator,tmc,tpiu,cti}"
+
+
+@pytest.fixture(scope="module")
+def debug(boot):
+    with boot("db410c", debug=True) as lab:
+        lab.run("rmmod coresight-catu")
+        yield lab
 
 
 def assert_nothing_is_left(lab):
@@ -23,11 +28,13 @@ def assert_nothing_is_left(lab):
         echo scan >kmemleak; sleep 6; echo scan >kmemleak; cat kmemleak""")
 
 
-def test_everything_at_once(debug):
-    debug.run("rmmod coresight-catu || :")
-    done = Counter(debug.run("stress 600 1", timeout=1800).stdout.split())
+@pytest.mark.parametrize("seconds", [
+    30, pytest.param(600, marks=pytest.mark.slow)])
+def test_everything_at_once(debug, seconds):
+    done = Counter(debug.run(f"stress {seconds} 1", timeout=1800
+                             ).stdout.split())
     print(done)
-    assert done.keys() == STEPS
+    assert done.keys() == STEPS if seconds > 60 else len(done) > 3
     assert_nothing_is_left(debug)
 
 

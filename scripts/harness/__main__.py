@@ -7,25 +7,31 @@ import os
 import shlex
 import sys
 
-from . import (TOP, Failure, cache, check, export, host, program, say, series,
-               sources, tree)
+from . import (TOP, Failure, apply, cache, check, dist, export, host, program,
+               say, series, sources, tree)
 
 
 def project(base: str, name: str) -> series.Project:
     if name not in ("linux", "qemu"):
         raise Failure(f"TREE is linux or qemu, not '{name}'")
+    if os.environ["DROP"]:
+        raise Failure("the tree holds the whole series: leave out DROP")
     return series.linux(base) if name == "linux" else series.qemu()
 
 
 def write_series(base: str) -> None:
     out = TOP / "build/series" / base
-    export.mail(base, out)
+    export.mail(base, out, os.environ["SIGNOFF"] == "1")
     for folder in sorted(out.glob("*")):
         say(f"{folder}: {len(list(folder.glob('*.patch')))} patches")
 
 
 def test(selection: str, *left_out: str) -> None:
     host.require(host.BUILD + host.TEST + host.ACPI)
+    if os.environ["BASE"] != sources.DEFAULT_BASE:
+        left_out += ("mainline",)
+    else:
+        left_out += ("backport",)
     if "CAPTURES" not in os.environ:
         left_out += ("captures",)
     marks = " and ".join(f"not {mark}" for mark in left_out)
@@ -56,6 +62,10 @@ def main() -> None:
             export.export(project(base, os.environ["TREE"]))
         case "series":
             write_series(base)
+        case "apply":
+            apply.run(os.environ["LINUX"])
+        case "dist":
+            dist.run(os.environ["VERSION"])
         case "test":
             test(os.environ["T"], "slow")
         case "test-all":

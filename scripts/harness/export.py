@@ -54,11 +54,37 @@ def as_patch(where: Path, commit: str, message: str) -> Patch:
                  re.sub(r"(?m)^index .*\n", "", diff))
 
 
+def serves(shared: File | None, patch: Patch, where: Path, commit: str) -> bool:
+    """Whether another base's patch makes this very commit."""
+    if not shared:
+        return False
+    other = Patch.parse(patch.name, shared.data.decode())
+    paths = list(patch.edits())
+    if (other.message, other.adds, list(other.edits())) != (
+            patch.message, patch.adds, paths):
+        return False
+
+    def blob(revision: str, path: str) -> bytes:
+        return step.output("git", "cat-file", "blob", f"{revision}:{path}",
+                           cwd=where)
+
+    with tempfile.TemporaryDirectory() as name:
+        for path in paths:
+            write(Path(name, path), File(blob(f"{commit}^", path)))
+        try:
+            series.apply(Path(name), other.diff, "")
+        except Failure:
+            return False
+        return all(Path(name, path).read_bytes() == blob(commit, path)
+                   for path in paths)
+
+
 def render(project: Project, where: Path, tip: str) -> Files:
     """The repository files that hold the commits up to tip."""
     groups = sets(where, tip)
     texts = {"series": "".join(f"{group}\n" for group in groups)}
-    files = {}
+    files, shared = {}, set()
+    stored = project.top / "patches" / project.name
     for group, ((_, cover), *members) in groups.items():
         texts |= {f"{group}/cover.txt": cover, f"{group}/series": ""}
         for member in members:
@@ -67,11 +93,20 @@ def render(project: Project, where: Path, tip: str) -> Files:
                 raise Failure(f"two commits would be stored as {patch.name}")
             texts[f"{group}/{patch.name}"] = patch.text()
             texts[f"{group}/series"] += f"{patch.name}\n"
+            if project.variant and serves(read(stored / group / patch.name),
+                                          patch, where, member[0]):
+                shared.add(f"{group}/{patch.name}")
             for path in patch.adds:
                 mode, _, blob, *_ = git(where, "ls-tree", tip, path).split()
                 files[project.home(path)] = File(
                     step.output("git", "cat-file", "blob", blob, cwd=where),
                     mode == "100755")
+    if project.variant:
+        # Every base has the same sets.
+        shared.add("series")
+        texts = {name.replace("/", f"/{project.variant}/"): text
+                 for name, text in texts.items() if name not in shared
+                 and read(stored / name) != File(text.encode())}
     return files | {f"patches/{project.name}/{name}": File(text.encode())
                     for name, text in texts.items()}
 
@@ -129,25 +164,27 @@ def round_trip(project: Project) -> list[str]:
         rendered = render(project, where, "HEAD")
     stored = {str(path.relative_to(project.top)) for path in
               (project.top / "patches" / project.name).rglob("*")
-              if path.is_file()}
+              if path.is_file() and project.variant == path.parent.name
+              * (path.parent.name in sources.BASES)}
     return [path for path in sorted(stored | rendered.keys())
             if not alike(read(project.top / path), rendered.get(path))]
 
 
-def mail(base: str, out: Path) -> None:
+def mail(base: str, out: Path, signoff: bool = False) -> None:
     """Write each set as a cover letter and patches for `git am`."""
     project = series.linux(base)
     footing = f"Linux {sources.linux_version(project.source)}"
+    if signoff and tree.committer(project.top) == tree.NOBODY:
+        raise Failure("SIGNOFF=1 needs git's user.name and user.email")
     cache.remove(out)
     with tree.scratch(project) as where:
-        name, address = tree.committer().rstrip(">").split(" <")
         for number, (group, ((first, cover), *members)) in enumerate(
                 sets(where, "HEAD").items(), 1):
             if not members:
                 continue
             folder = out / f"{number}-{group}"
-            git(where, "-c", f"user.name={name}", "-c", f"user.email={address}",
-                "format-patch", "-q", "--cover-letter", "--no-signature",
+            git(where, "format-patch", "-q", "--cover-letter", "--no-signature",
+                "--signoff" if signoff else "--no-signoff",
                 "-o", folder, f"{first}..{members[-1][0]}")
             title, _, body = cover.partition("\n")
             # Not named .patch, so that `git am *.patch` passes over it.

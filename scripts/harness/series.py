@@ -5,6 +5,7 @@
     patches/PROJECT/SET/cover.txt   a title, then the cover letter
     patches/PROJECT/SET/series      the set's patches, in order
     patches/PROJECT/SET/*.patch     message, "---", "Adds:" lines, diff
+    patches/linux/SET/BASE/*        what differs for that base, file by file
 
 Our own files are stored in their final form. Undoing the later patches' hunks
 gives the form in which a commit adds one.
@@ -21,6 +22,8 @@ from .files import Files, read, read_all, write
 
 COVER = "cover: "
 KCONFIG = "drivers/hwtracing/coresight/Kconfig.autosink"
+# DROP=1 leaves out this patch and the rest of its set.
+FIRST_DROPPABLE = "coresight-use-the-default-sink-when-tracing-from-sysfs.patch"
 LINUX_FOLDERS = ("Documentation/", "arch/", "drivers/", "include/", "tools/")
 
 
@@ -31,6 +34,7 @@ class Patch:
     message: str
     adds: list[str] = field(default_factory=list)
     diff: str = ""
+    droppable: bool = False
 
     @classmethod
     def parse(cls, name: str, text: str) -> "Patch":
@@ -59,10 +63,13 @@ class Project:
     name: str
     source: Path
     top: Path = TOP
+    # The base, unless it is the one that the shared patches are for
+    variant: str = ""
+    drop: bool = False
 
     @property
     def tree(self) -> Path:
-        return self.top / "build" / self.name
+        return self.top / "build" / f"{self.name}-{self.variant}".rstrip("-")
 
     def home(self, path: str) -> str:
         """Where the repository keeps a file that we add to this project."""
@@ -84,17 +91,21 @@ class Project:
         return files
 
     def patches(self) -> list[Patch]:
-        def text(name: str) -> str:
-            return (self.top / name).read_text()
+        def find(group: str, name: str) -> tuple[str, str]:
+            folder = Path("patches", self.name, group)
+            path = folder / self.variant / name
+            path = path if (self.top / path).exists() else folder / name
+            return str(path), (self.top / path).read_text()
 
         patches = []
-        for group in text(f"patches/{self.name}/series").split():
-            folder = f"patches/{self.name}/{group}"
-            cover = f"{folder}/cover.txt"
-            patches.append(Patch(cover, f"{COVER}{group}: {text(cover)}"))
-            for name in text(f"{folder}/series").split():
-                path = f"{folder}/{name}"
-                patches.append(Patch.parse(path, text(path)))
+        for group in find("", "series")[1].split():
+            path, cover = find(group, "cover.txt")
+            patches.append(Patch(path, f"{COVER}{group}: {cover}"))
+            droppable = False
+            for name in find(group, "series")[1].split():
+                patches.append(Patch.parse(*find(group, name)))
+                droppable |= name == FIRST_DROPPABLE
+                patches[-1].droppable = droppable
         return patches
 
     def loose_files(self) -> list[str]:
@@ -104,8 +115,10 @@ class Project:
                 and not path.startswith("arch/arm64/configs/")]
 
 
-def linux(base: str) -> Project:
-    return Project("linux", sources.linux(base))
+def linux(base: str, source: Path | None = None) -> Project:
+    return Project("linux", source or sources.linux(base),
+                   variant=base * (base != sources.DEFAULT_BASE),
+                   drop=os.environ.get("DROP") == "1")
 
 
 def qemu() -> Project:
@@ -140,6 +153,8 @@ def replay(project: Project) -> list[tuple[Patch, Files]]:
             apply(scratch, "".join(ours), "a file of ours no longer has the "
                   f"lines that {patch.name} gives it", "--reverse")
         for patch in patches:
+            if patch.droppable and project.drop:
+                continue
             apply(scratch, patch.diff, f"{patch.name} does not apply")
             commits.append((patch, {
                 path: file for path in [*patch.adds, *patch.edits()]
@@ -160,6 +175,9 @@ def working_files(tree: Path) -> Files:
 def overlay(project: Project) -> Files:
     """Every file that differs from the pristine source, in its final form."""
     files = project.own_files()
+    for patch in project.patches():
+        for path in patch.adds * (patch.droppable and project.drop):
+            del files[path]
     if os.environ.get("FROM_TREE") and project.tree.exists():
         files |= working_files(project.tree)
     else:

@@ -83,6 +83,16 @@ def linux_version(tree: Path) -> str:
                                text))
 
 
+def base_of(version: str, where: Path) -> str:
+    """The base that serves the version which was found there."""
+    base = ".".join(version.split(".")[:2])
+    if base not in BASES:
+        found = f"Linux {version}" if version else "not a Linux tree"
+        raise Failure(f"{where} is {found}, and the series is for Linux "
+                      f"{' and '.join(BASES)}")
+    return base
+
+
 @functools.cache
 def linux(base: str) -> Path:
     if base not in BASES:

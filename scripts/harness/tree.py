@@ -27,10 +27,10 @@ def commit_id(tree: Path, name: str) -> str:
     return git(tree, "rev-parse", name).strip()
 
 
-def committer() -> str:
+def committer(where: Path) -> str:
     """The user's git identity, or the project's if they have none."""
     name, email = (subprocess.run(["git", "config", f"user.{key}"], text=True,
-                                  capture_output=True).stdout.strip()
+                                  cwd=where, capture_output=True).stdout.strip()
                    for key in ("name", "email"))
     return f"{name} <{email}>" if name and email else NOBODY
 
@@ -51,14 +51,17 @@ def base_repository(project: Project) -> Path:
     return cache.product("git", project.source.name, build)
 
 
-def import_series(project: Project, tree: Path, ref: str) -> None:
-    """Point ref at new commits, on top of `base`, that hold the series."""
+def import_series(project: Project, tree: Path, ref: str, onto: str = "base",
+                  covers: bool = True) -> None:
+    """Point ref at new commits that hold the series."""
     def data(content: bytes) -> bytes:
         return b"data %d\n%s\n" % (len(content), content)
 
-    stream = [f"reset {ref}\nfrom {commit_id(tree, 'base')}\n".encode()]
-    stamp = f"committer {committer()} {int(time.time())} +0000"
+    stream = [f"reset {ref}\nfrom {commit_id(tree, onto)}\n".encode()]
+    stamp = f"committer {committer(tree)} {int(time.time())} +0000"
     for patch, files in series.replay(project):
+        if not (files or covers):
+            continue
         stream += [f"commit {ref}\n{stamp}\n".encode(),
                    data(patch.message.encode())]
         for path, file in files.items():
@@ -74,6 +77,9 @@ def scratch(project: Project) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as name:
         tree = Path(name)
         git(tree, "clone", "-q", "--bare", "--shared", base, ".")
+        name, address = committer(project.top).rstrip(">").rsplit(" <", 1)
+        git(tree, "config", "user.name", name)
+        git(tree, "config", "user.email", address)
         import_series(project, tree, "refs/heads/series")
         git(tree, "symbolic-ref", "HEAD", "refs/heads/series")
         yield tree

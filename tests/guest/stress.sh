@@ -9,11 +9,12 @@ drivers=(etm4x funnel replicator tmc tpiu cti)
 
 record()
 {
-	local sinks=('' '' @tmc_etf0 @tmc_etr0) modes=(--per-thread -a "-C $((RANDOM % 4))")
+	local sinks=('' '' @tmc_etf0 @tmc_etr0 drain "drain,zerocopy")
+	local modes=(--per-thread -a "-C $((RANDOM % 4))")
 
 	# shellcheck disable=SC2086
 	perf record -N -o "/tmp/stress.$BASHPID" -m 4,64K ${modes[RANDOM % 3]} \
-		-e "cs_etm/${sinks[RANDOM % 4]}/u" true
+		-e "cs_etm/${sinks[RANDOM % 6]}/u" busy -s 300
 }
 
 event()

@@ -7,9 +7,9 @@
  * area. They share a deadline, and the first to reach it does the work.
  *
  * That CPU pauses its own trace, and loses none of the interrupted code's. Any
- * other CPU loses what it sends while the sink is stopped, and up to its next
- * synchronisation packet. Either way the AUX record ends, and a decoder starts
- * afresh with each record.
+ * other CPU loses what it sends from then until its own timer has run, which is
+ * due at the same moment. The AUX record ends, and a decoder starts afresh with
+ * each record.
  */
 
 #include <linux/bitfield.h>
@@ -37,6 +37,8 @@ struct etm_drain {
 	struct perf_event *event;
 	struct coresight_path *path;
 	size_t aux_size;
+	/* The sink's count of drains, as of this source's last restart */
+	unsigned int synced;
 	/* An AUX pause or resume, in an NMI, must leave the source to us. */
 	bool busy;
 };
@@ -97,6 +99,13 @@ static void etm_drain_collect(struct etm_drain *drain)
 	perf_aux_output_end(handle, 0);
 }
 
+static void etm_drain_pause(struct etm_drain *drain)
+{
+	WRITE_ONCE(drain->busy, true);
+	barrier();
+	coresight_pause_source(coresight_get_source(drain->path));
+}
+
 /* Leave the source as the last AUX pause or resume wanted it. */
 static void etm_drain_resume(struct etm_drain *drain)
 {
@@ -123,10 +132,9 @@ static void etm_drain_poll(struct etm_drain *drain, struct coresight_drain *stat
 	u64 bytes = level - min(level, state->level);
 
 	if (level >= room / 4) {
-		WRITE_ONCE(drain->busy, true);
-		barrier();
-		coresight_pause_source(coresight_get_source(drain->path));
+		etm_drain_pause(drain);
 		etm_drain_collect(drain);
+		drain->synced = ++state->count;
 		level = etm_drain_level(drain, &room);
 		etm_drain_resume(drain);
 	}
@@ -143,6 +151,17 @@ static enum hrtimer_restart etm_drain_timer(struct hrtimer *timer)
 	guard(raw_spinlock)(&sink->perf_lock);
 	if (!ktime_before(now, sink->drain.next))
 		etm_drain_poll(drain, &sink->drain, now);
+
+	/*
+	 * After another CPU's drain, a decoder would skip our trace up to the
+	 * next synchronisation packet, 4 KiB away. A restart sends one now.
+	 */
+	if (drain->synced != sink->drain.count) {
+		drain->synced = sink->drain.count;
+		etm_drain_pause(drain);
+		etm_drain_resume(drain);
+	}
+
 	hrtimer_set_expires(timer, sink->drain.next);
 
 	/* With no room in the AUX area, the event is about to be disabled. */
@@ -180,6 +199,7 @@ void etm_drain_start(struct perf_event *event, struct coresight_path *path,
 			etm_drain_plan(&sink->drain, level, room / 2, 0, 0);
 		}
 		next = sink->drain.next;
+		drain->synced = sink->drain.count;
 	}
 
 	hrtimer_start(&drain->timer, next, HRTIMER_MODE_ABS_PINNED_HARD);

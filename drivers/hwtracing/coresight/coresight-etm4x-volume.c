@@ -88,7 +88,7 @@ static ssize_t stall_ctrl_store(struct device *dev,
 	if (!etm4_can_stall(drvdata, val))
 		return -EOPNOTSUPP;
 
-	guard(raw_spinlock)(&drvdata->spinlock);
+	guard(etm4_config)(drvdata);
 	config->stall_ctrl = val;
 
 	/* The mode file has three of these bits, and sets them when written. */

@@ -210,7 +210,7 @@ void coresight_fault(struct coresight_device *csdev, const char *what,
 EXPORT_SYMBOL_GPL(coresight_fault);
 
 /**
- * __coresight_wait() - coresight_timeout_action(), with a report on failure
+ * coresight_poll() - coresight_timeout_action(), with a report on failure
  * @csdev: The device.
  * @name: The register's name.
  * @offset: Its offset.
@@ -221,8 +221,8 @@ EXPORT_SYMBOL_GPL(coresight_fault);
  * Context: Any, including NMI.
  * Return: 0, or -EAGAIN after TIMEOUT_US.
  */
-int __coresight_wait(struct coresight_device *csdev, const char *name,
-		     u32 offset, int bit, int value, coresight_timeout_cb_t cb)
+int coresight_poll(struct coresight_device *csdev, const char *name,
+		   u32 offset, int bit, int value, coresight_timeout_cb_t cb)
 {
 	int ret = coresight_timeout_action(&csdev->access, offset, bit, value, cb);
 
@@ -232,7 +232,7 @@ int __coresight_wait(struct coresight_device *csdev, const char *name,
 
 	return ret;
 }
-EXPORT_SYMBOL_GPL(__coresight_wait);
+EXPORT_SYMBOL_GPL(coresight_poll);
 
 /**
  * coresight_fault_exit() - finish any report, before the core is unloaded

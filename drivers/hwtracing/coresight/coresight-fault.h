@@ -26,8 +26,20 @@ struct coresight_reg {
 #define coresight_wait(csdev, reg, bit, value) \
 	__coresight_wait(csdev, #reg, reg, bit, value, NULL)
 
-int __coresight_wait(struct coresight_device *csdev, const char *name,
-		     u32 offset, int bit, int value, coresight_timeout_cb_t cb);
+int coresight_poll(struct coresight_device *csdev, const char *name,
+		   u32 offset, int bit, int value, coresight_timeout_cb_t cb);
+
+/* A context switch waits seven times, for bits that are mostly there already. */
+static __always_inline int
+__coresight_wait(struct coresight_device *csdev, const char *name, u32 offset,
+		 int bit, int value, coresight_timeout_cb_t cb)
+{
+	if (!cb && (csdev_access_read32(&csdev->access, offset) >> bit & 1) == value)
+		return 0;
+
+	return coresight_poll(csdev, name, offset, bit, value, cb);
+}
+
 void coresight_fault(struct coresight_device *csdev, const char *what,
 		     const char *name, u32 seen, int bit, int wanted);
 void coresight_fault_exit(void);

@@ -178,7 +178,7 @@ void coresight_usage_mark(unsigned int serial)
 	list_for_each_entry(path, &coresight_usage_paths, usage) {
 		list_for_each_entry(nd, &path->path_list, link) {
 			nd->csdev->fault_serial = serial;
-			if (nd->out && READ_ONCE(nd->out->dest_refcnt))
+			if (nd->out && coresight_port_is_open(nd->out))
 				nd->out->fault_serial = serial;
 		}
 	}

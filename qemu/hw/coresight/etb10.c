@@ -110,7 +110,6 @@ static void etb_write(CoreSightDevice *dev, hwaddr offset, uint64_t value,
         if (value & ~regs[R_CTL] & R_CTL_TRACECAPTEN_MASK) {
             regs[R_STS] = s->formatter.length = 0;
             s->stopped = false;
-            coresight_request_sync(dev);
         }
     } else if (offset == A_FFCR) {
         if (FIELD_EX32(value, FFCR, FONMAN) && !s->fault_flush_hang) {

@@ -273,9 +273,8 @@ static void etm4_realize(DeviceState *dev, Error **errp)
                    CPU(cpu)->cpu_index);
         return;
     }
-    if (arm_feature(&cpu->env, ARM_FEATURE_EL2) ||
-        arm_feature(&cpu->env, ARM_FEATURE_EL3)) {
-        error_setg(errp, "trace is modelled only on CPUs without EL2 or EL3");
+    if (arm_feature(&cpu->env, ARM_FEATURE_EL3)) {
+        error_setg(errp, "trace is modelled only on CPUs without EL3");
         return;
     }
 

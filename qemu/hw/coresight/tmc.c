@@ -146,7 +146,6 @@ static void tmc_start(CoreSightTmc *s)
         s->rrp = s->rwp = s->fill = 0;
         s->full = false;
     }
-    coresight_request_sync(&s->parent_obj);
 }
 
 static void tmc_write_ctl(CoreSightTmc *s, bool enable)

@@ -57,7 +57,7 @@ static const struct {
 	},
 	[CS_ETM_LOSS_DRAIN] = {
 		"a shared sink was drained",
-		"The other CPUs lose up to 4 KiB each time. A larger -m ,SIZE makes that rarer.",
+		"The other CPUs lose a little each time. A larger -m ,SIZE makes that rarer.",
 	},
 };
 

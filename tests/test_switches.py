@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A path is kept while its thread is briefly away, and is in nobody's way."""
+
+import pytest
+
+import exact
+
+RECORD = "perf record -N -S -o /tmp/x -e cs_etm//u --per-thread busy -s 999999"
+# The switching threads cannot run, nor leave CPU 0, while this does.
+ABOVE = "chrt -f 2 taskset -c 0 bash -ec"
+
+
+@pytest.fixture(scope="module")
+def lab(boot):
+    with exact.logging(boot, icount=True) as lab:
+        yield lab
+
+
+@pytest.mark.parametrize("terms", ["", "drain,zerocopy"])
+def test_the_links_are_left_alone(lab, terms):
+    before = lab.count("funnel*:accesses")
+    counts = exact.check(lab, f"-e cs_etm/{terms}/u --per-thread",
+                         "busy -s 1000")
+    assert counts["equal"] > 100_000 and "module" not in counts
+    assert lab.count("funnel*:accesses") - before < 5000
+
+
+@pytest.fixture
+def switching(lab):
+    pid = lab.out(f"""taskset -c 1 {RECORD} >&- 2>&- &
+        await "chrt -p \\$(pgrep -x busy) | grep -q FIFO"; echo $!""")
+    yield
+    lab.run(f"pkill -KILL -P {pid}; await '! kill -0 {pid}'")
+
+
+def test_sysfs_takes_over_at_once(lab, switching):
+    lab.run(f"""{ABOVE} 'for n in 1 2 3 4 5 6 7 8; do sleep 0.003
+        echo 1 >$D/etm2/enable_source; echo 0 >$D/etm2/enable_source; done'""")
+
+
+def test_the_path_is_given_up_after_a_tick(lab, switching):
+    assert lab.out(f"""{ABOVE} 'sleep 0.003
+        end=$((${{EPOCHREALTIME/.}} + 25000))
+        read user <$D/tmc_etr0/sink_user; echo ${{user%% *}}
+        while ((${{EPOCHREALTIME/.}} < end)); do :; done
+        read user <$D/tmc_etr0/sink_user; echo $user'""").split() == [
+            "perf", "none"]
