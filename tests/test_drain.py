@@ -111,6 +111,18 @@ def test_a_thread_hops_between_kinds_of_sink(debug):
     assert len(set(debug.sinks_used().values())) >= 3
 
 
+def test_etrs_that_are_not_coherent(boot, own_board):
+    """This runs the cache maintenance, but QEMU has no cache to go stale."""
+    visits = tour([0, 1] * 3, 300)
+    with boot(own_board("""ETM(0) ETM(1) ETR(flat) SG_ETR(sg)
+            WIRE(etm0, 0, flat, 0) WIRE(etm1, 0, sg, 0)
+            &flat { dma-noncoherent; }; &sg { dma-noncoherent; };""")) as lab:
+        lab.run("ls $D/tmc_etr0/../of_node/dma-noncoherent")
+        lab.record("-e cs_etm/drain,zerocopy/u --per-thread "
+                   f"call-order {visits}")
+        assert lab.calls() == [steps(visits)]
+
+
 def test_a_thread_moves_between_etrs(boot):
     visits = tour([0, 2] * 5, 300)
     with boot("two-socket") as lab:

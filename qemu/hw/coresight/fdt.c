@@ -67,8 +67,8 @@ static void copy_property(Writer *w, int offset, int property, bool is_top)
         "arm,cs-dev-assoc", NULL
     };
     static const char *const kept[] = {
-        "label", "slave-mode", "dma-coherent", "#address-cells", "#size-cells",
-        NULL
+        "label", "slave-mode", "dma-coherent", "dma-noncoherent",
+        "#address-cells", "#size-cells", NULL
     };
     static const char *const kept_below[] = {
         "compatible", "reg", "status", NULL
