@@ -44,7 +44,7 @@ class Profiler:
         self.addresses = [symbol[0] for symbol in self.symbols]
         if detail:
             (folder / "memcpy").write_text(str(next(
-                at for at, name, _ in self.symbols if name == "memcpy")))
+                at for at, name, _ in self.symbols if name == "__pi_memcpy")))
         lab.run("logged")
 
     def run(self, script: str) -> Profile:

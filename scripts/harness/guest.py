@@ -8,6 +8,7 @@ scripts/guest/init runs it into N.out and N.err, and answers with its status.
 import re
 import select
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -47,6 +48,7 @@ class Guest:
         self.kernel_log = cache.folder("logs") / f"kernel.{self.job.name}.log"
         self.qemu_log = self.job / "qemu.log"
         self.jobs = 0
+        self.counts = False
         self.qemu: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> "Guest":
@@ -87,6 +89,7 @@ class Guest:
         if self.terminal:
             words += ["-chardev", "stdio,id=tty,signal=off",
                       "-device", "virtconsole,chardev=tty"]
+        self.counts = "-icount" in words
         self.kernel_log.touch()
         with control, stdin, client, models, self.qemu_log.open("w") as log:
             self.qemu = subprocess.Popen(
@@ -95,7 +98,13 @@ class Guest:
                 stdin=None if self.terminal else subprocess.DEVNULL,
                 stdout=None if self.terminal else log)
 
+    def _hold(self, held: bool) -> None:
+        """Under -icount, an idle guest runs its timers as fast as it can."""
+        if self.qemu and self.counts:
+            self.qemu.send_signal(signal.SIGSTOP if held else signal.SIGCONT)
+
     def _power_off(self, qemu: "subprocess.Popen[bytes]") -> None:
+        self._hold(False)
         self.control.shutdown(socket.SHUT_WR)
         try:
             qemu.wait(BOOT_SECONDS)
@@ -106,6 +115,7 @@ class Guest:
     def _stop(self) -> None:
         if self.qemu:
             # Not at once with SIGKILL: QEMU has a terminal to restore.
+            self._hold(False)
             self.qemu.terminate()
             try:
                 self.qemu.wait(5)
@@ -147,6 +157,7 @@ class Guest:
                     self.check()
                     raise self._lost(f"the VM stopped during {doing}")
                 line += more
+        self._hold(True)
         meanwhile()
         self.check()
         return int(line)
@@ -159,6 +170,7 @@ class Guest:
         out, err = name.with_suffix(".out"), name.with_suffix(".err")
         out.touch()
         err.touch()
+        self._hold(False)
         self.control.sendall(b"%d\n" % self.jobs)
         return out, err
 
