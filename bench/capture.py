@@ -14,7 +14,7 @@ from ._chart import bars
 from ._profile import Profile, Profiler, profiler
 
 # About one bufferful of trace, and ten
-AUX, USUAL, LONG = "1M", 200_000, 2_000_000
+AUX, USUAL, LONG = "1M", 100_000, 1_000_000
 SWITCHES = 1000
 PERIOD = 1000
 MODES = {"per-thread": "--per-thread", "per-CPU": "", "system-wide": "-a"}
@@ -41,10 +41,11 @@ CASES = [
 
 
 def record(counter: Profiler, terms: str, mode: str, program: str) -> Profile:
-    """The file goes to memory first, so that the host cannot hold perf up."""
+    """perf has a CPU to itself and writes to memory, so it is never held up."""
     profile = counter.run(
-        f"perf record -N -o /tmp/x -m ,{AUX} -e cs_etm/{terms}/u {MODES[mode]} "
-        f"-- taskset -c 0 logged {program}")
+        f"taskset -c $(($(nproc) - 1)) perf record -N -o /tmp/x -m ,{AUX} "
+        f"-e cs_etm/{terms}/u {MODES[mode]} -- taskset -c 0 logged "
+        f"{'-a' * (mode == 'system-wide')} {program}")
     counter.lab.run("cp /tmp/x perf.data; rm /tmp/x")
     return profile
 
@@ -56,7 +57,9 @@ def untraced(counter: Profiler, program: str) -> Profile:
 
 def measure(counter: Profiler, case: Case, terms: str) -> list[object]:
     program = f"busy -t {case.threads} {case.rounds}"
-    idle = untraced(counter, program)
+    # A system-wide event does its work in other threads, perf's among them.
+    idle = (record(counter, terms, case.mode, f"busy -t {case.threads} 0")
+            if case.mode == "system-wide" else untraced(counter, program))
     profile = record(counter, terms, case.mode, program)
     lab = counter.lab
     seen = lab.perf("script", f"--itrace=i{PERIOD}i", "-F", "ip,dso"

@@ -60,15 +60,19 @@ static void on_switch(unsigned int index, void *number)
 	cpu->followed = cpu->tid >= first_tid;
 }
 
-static void on_marker(unsigned int index, void *start)
+static void on_marker(unsigned int index, void *code)
 {
 	struct cpu *cpu = qemu_plugin_scoreboard_find(cpus, index);
+	uint32_t marker = GPOINTER_TO_UINT(code);
+	bool all = marker == LOG_ALL || !first_tid;
 
-	first_tid = start ? cpu->tid : UINT32_MAX;
-	cpu->followed = !!start;
+	first_tid = marker == LOG_STOP ? UINT32_MAX : marker == LOG_ALL ? 0 : cpu->tid;
+	cpu->followed = marker != LOG_STOP;
+	for (int i = 0; all && i < qemu_plugin_num_vcpus(); i++)
+		((struct cpu *)qemu_plugin_scoreboard_find(cpus, i))->followed = cpu->followed;
 	cpu->scratch = 0;
 	g_array_set_size(cpu->log, 0);
-	if (!start)
+	if (marker == LOG_STOP)
 		stopped();
 }
 
@@ -85,10 +89,10 @@ static void on_translate(qemu_plugin_id_t id, struct qemu_plugin_tb *tb)
 			qemu_plugin_register_vcpu_insn_exec_cb(insn, on_switch,
 							       QEMU_PLUGIN_CB_R_REGS,
 							       GINT_TO_POINTER(code & XZR));
-		else if (code == LOG_START || code == LOG_STOP)
+		else if (code == LOG_START || code == LOG_ALL || code == LOG_STOP)
 			qemu_plugin_register_vcpu_insn_exec_cb(insn, on_marker,
 							       QEMU_PLUGIN_CB_NO_REGS,
-							       GINT_TO_POINTER(code == LOG_START));
+							       GUINT_TO_POINTER(code));
 	}
 }
 
