@@ -15,6 +15,8 @@ from ._profile import Profile, Profiler, profiler
 
 # About one bufferful of trace, and ten
 AUX, USUAL, LONG = "1M", 100_000, 1_000_000
+# With no timer to end its turn, a CPU makes more than AUX before perf's comes.
+TRBE_AUX = "8M"
 SWITCHES = 1000
 PERIOD = 1000
 MODES = {"per-thread": "--per-thread", "per-CPU": "", "system-wide": "-a"}
@@ -42,8 +44,9 @@ CASES = [
 
 def record(counter: Profiler, terms: str, mode: str, program: str) -> Profile:
     """perf has a CPU to itself and writes to memory, so it is never held up."""
+    area = TRBE_AUX if counter.lab.guest.machine.board == "trbe" else AUX
     profile = counter.run(
-        f"taskset -c $(($(nproc) - 1)) perf record -N -o /tmp/x -m ,{AUX} "
+        f"taskset -c $(($(nproc) - 1)) perf record -N -o /tmp/x -m ,{area} "
         f"-e cs_etm/{terms}/u {MODES[mode]} -- taskset -c 0 logged "
         f"{'-a' * (mode == 'system-wide')} {program}")
     counter.lab.run("cp /tmp/x perf.data; rm /tmp/x")

@@ -113,6 +113,12 @@ def enable_source_against_unloading(lab):
                    ).returncode
 
 
+@case(False, True)
+def a_cti_after_its_etm_is_reloaded(lab):
+    lab.run("rmmod coresight-etm4x; modprobe coresight-etm4x")
+    return "etm0" in lab.out("ls $D/cti_cpu0/connections")
+
+
 @case("KASAN|Internal error", 0, "trbe", debug=True)
 def a_sink_that_has_been_unloaded(lab):
     return lab.run("rmmod coresight-trbe; open-event").returncode

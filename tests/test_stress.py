@@ -11,7 +11,7 @@ DRIVERS = "coresight-{etm4x,funnel,replicator,tmc,tpiu,cti}"
 
 @pytest.fixture(scope="module")
 def debug(boot):
-    with boot("db410c", debug=True) as lab:
+    with boot("db410c", debug=True, append=["kmemleak.verbose=1"]) as lab:
         lab.run("rmmod coresight-catu")
         yield lab
 
