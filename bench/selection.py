@@ -15,8 +15,10 @@ WALKERS = ("coresight_find_sink", "_coresight_build_path",
 
 def ladder(diamonds: int) -> str:
     steps = ["etm0", *(f"join{n + 1}" for n in range(diamonds))]
-    return "".join(f"DIAMOND({n + 1}, {steps[n]})\n" for n in range(diamonds)
-                   ) + f"ETM(0) ETR(etr) WIRE({steps[-1]}, 0, etr, 0)"
+    return "\n".join(["ETM(0) ETR(etr)",
+                      *(f"DIAMOND({n + 1}, {steps[n]})"
+                        for n in range(diamonds)),
+                      f"WIRE({steps[-1]}, 0, etr, 0)"])
 
 
 def boards(folder: Path) -> dict[str, str]:

@@ -9,6 +9,10 @@ from harness.guest import Guest
 from harness.machine import Machine
 from lab import BASE, Lab
 
+# Under the sanitizers, reading them all is most of a short recording.
+FEW_SYMBOLS = """head /proc/kallsyms >/tmp/kallsyms
+    mount --bind /tmp/kallsyms /proc/kallsyms"""
+
 
 @pytest.fixture(scope="session")
 def boot():
@@ -19,6 +23,8 @@ def boot():
     @contextmanager
     def start(board="juno", **options):
         with Guest(Machine(str(board), BASE, **options)) as guest:
+            if guest.machine.debug:
+                guest.run(FEW_SYMBOLS)
             yield Lab(guest)
             assert guest.machine.stock or not guest.violations()
 
