@@ -107,7 +107,7 @@ def filter_source(lab):
     return traces(lab, "-e cs_etm//u -C 0 taskset -c 0", "abc")
 
 
-@case("possible circular locking", 0, debug=True)
+@case("possible circular locking", 0, debug=True, icount=True)
 def enable_source_against_unloading(lab):
     return lab.run("cat $D/etm0/enable_source; rmmod coresight-etm4x"
                    ).returncode
@@ -119,7 +119,7 @@ def a_cti_after_its_etm_is_reloaded(lab):
     return "etm0" in lab.out("ls $D/cti_cpu0/connections")
 
 
-@case("KASAN|Internal error", 0, "trbe", debug=True)
+@case("KASAN|Internal error", 0, "trbe", debug=True, icount=True)
 def a_sink_that_has_been_unloaded(lab):
     return lab.run("rmmod coresight-trbe; open-event").returncode
 
@@ -136,12 +136,22 @@ def opening_against_unloading(lab):
         done 2>/dev/null; wait""").returncode
 
 
-@case(False, True, faults=["etm*:slow-drain=3"])
-def a_trace_unit_that_drains_slowly(lab):
-    return traces(lab, "-e cs_etm//u --per-thread", "asbscs" * 5)
+@case(0, 1)
+def a_trace_unit_that_is_not_idle(lab):
+    return lab.run("""model 'etm*:never-idle=1'; echo 1 >$D/tmc_etr0/enable_sink
+        echo 1 >$D/etm0/enable_source""", check=False).returncode
 
 
-@case(False, True)
+@case("kmemleak: .* new suspected", 0, debug=True, icount=True)
+def trace_that_nobody_read(lab):
+    with lab.tracing("etm0", sink="tmc_etr0"):
+        pass
+    return lab.run("""rmmod coresight-catu coresight-tmc; cd /sys/kernel/debug
+        sleep 6; echo scan >kmemleak; sleep 6; echo scan >kmemleak
+        """).returncode
+
+
+@case(False, True, icount=True)
 def events_leave_a_sink_together(lab):
     orders = [f"{cpu}{order(cpu, 3000, 'abcs')}" for cpu in range(4)]
     lab.record(f"-e cs_etm//u -m ,16M call-order {' '.join(orders)}")
