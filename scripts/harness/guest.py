@@ -89,14 +89,16 @@ class Guest:
         if self.terminal:
             words += ["-chardev", "stdio,id=tty,signal=off",
                       "-device", "virtconsole,chardev=tty"]
-        self.counts = "-icount" in words
+        self.counts = "-icount" in words and not self.terminal
         self.kernel_log.touch()
         with control, stdin, client, models, self.qemu_log.open("w") as log:
             self.qemu = subprocess.Popen(
                 ["setpriv", "--pdeathsig", "KILL", *words],
                 pass_fds=[end.fileno() for end in (*ports, models)], stderr=log,
                 stdin=None if self.terminal else subprocess.DEVNULL,
-                stdout=None if self.terminal else log)
+                stdout=None if self.terminal else log,
+                # An orphaned group with a stopped member would be hung up on.
+                process_group=0 if self.counts else None)
 
     def _hold(self, held: bool) -> None:
         """Under -icount, an idle guest runs its timers as fast as it can."""
