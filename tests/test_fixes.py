@@ -153,7 +153,7 @@ def trace_that_nobody_read(lab):
 
 @case(False, True, icount=True)
 def events_leave_a_sink_together(lab):
-    orders = [f"{cpu}{order(cpu, 3000, 'abcs')}" for cpu in range(4)]
+    orders = [f"{cpu}{order(cpu, 3000, 'aabbccz')}" for cpu in range(4)]
     lab.record(f"-e cs_etm//u -m ,16M call-order {' '.join(orders)}")
     return sorted(lab.calls()) == sorted(map(steps, orders))
 

@@ -2,8 +2,8 @@
 /*
  * Call functions through a table, in an order that only the command line
  * knows: "call-order abcs" calls step_a(), step_b(), step_c(), step_s().
- * step_s() makes a system call, step_f() takes a page fault, and step_k() a
- * signal. A number moves the thread to that CPU.
+ * step_s() makes a system call, step_f() takes a page fault, step_k() a
+ * signal, and step_z() sleeps. A number moves the thread to that CPU.
  *
  * Each further argument is another thread's order. With -w, the threads start
  * when they have all been made, "ready" has been printed, and a byte is read.
@@ -56,6 +56,11 @@ STEP(k)
 	raise(SIGUSR1);
 }
 
+STEP(z)
+{
+	usleep(20);
+}
+
 static void on_signal(int number)
 {
 }
@@ -73,9 +78,9 @@ static void move_to(int cpu)
 static void *follow(void *arg)
 {
 	static void (*const steps[])(void) = {
-		step_a, step_b, step_c, step_s, step_f, step_k
+		step_a, step_b, step_c, step_s, step_f, step_k, step_z
 	};
-	static const char names[] = "abcsfk";
+	static const char names[] = "abcsfkz";
 	char *order = arg;
 
 	fresh_page = mmap(NULL, (strlen(order) + 1) * PAGE_STRIDE, PROT_WRITE,
