@@ -23,7 +23,7 @@ def lab(boot):
 
 @pytest.fixture(scope="module")
 def debug(boot):
-    with exact.logging(boot, "sinks", icount=True, debug=True) as lab:
+    with boot("sinks", icount=True, debug=True) as lab:
         yield lab
 
 
@@ -54,24 +54,34 @@ def test_an_etf_is_drained(lab):
 
 
 @pytest.mark.parametrize("etr, snapshot", [("flat", ""), ("sg", "-Se")])
-def test_zerocopy_wraps(debug, etr, snapshot):
-    share, *_ = shares(debug, "zerocopy", ETRS[etr], f"{SMALL} {snapshot}")
+def test_zerocopy_wraps(lab, etr, snapshot):
+    share, *_ = shares(lab, "zerocopy", ETRS[etr], f"{SMALL} {snapshot}")
     assert 0.02 < share < 0.6
-    assert ("trace was lost" in debug.said) != bool(snapshot)
+    assert ("trace was lost" in lab.said) != bool(snapshot)
 
 
-def test_a_snapshot_with_both(debug):
-    share, *_ = shares(debug, "drain,zerocopy", 1, f"{SMALL} -Se")
+def test_a_snapshot_with_both(lab):
+    share, *_ = shares(lab, "drain,zerocopy", 1, f"{SMALL} -Se")
     assert 0.02 < share < 0.6
 
 
 @pytest.mark.parametrize("terms", TERMS)
-def test_a_reader_that_stops(debug, terms):
+def test_a_reader_that_stops(lab, terms):
     threads = exact.record(
-        debug, f"-e cs_etm/{terms}/u -C 1 {SMALL}",
+        lab, f"-e cs_etm/{terms}/u -C 1 {SMALL}",
         f"sh -c 'kill -STOP $PPID; taskset -c 1 {LONG}; kill -CONT $PPID'")
-    assert "trace was lost" in debug.said
-    assert 0.02 < max(exact.shares(debug, threads)) < 0.6
+    assert "trace was lost" in lab.said
+    assert 0.02 < max(exact.shares(lab, threads)) < 0.6
+
+
+@pytest.mark.parametrize("terms, cpu, stop", [
+    ("zerocopy", 0, ""), ("drain,zerocopy", 1, "STOP"), ("drain", 2, "STOP")])
+def test_losses_under_the_sanitizers(debug, terms, cpu, stop):
+    said = debug.record(f"""-e cs_etm/{terms}/u -C {cpu} {SMALL} sh -c '
+        kill -{stop or 0} $PPID; taskset -c {cpu} busy 40000
+        kill -CONT $PPID'""").stderr
+    assert "trace was lost" in said
+    assert "busy_shift" in debug.branches()
 
 
 @pytest.mark.parametrize("terms", TERMS)
