@@ -177,9 +177,11 @@ def kept(thread, seen):
 
 
 def shares(lab, threads):
+    """What is kept of each thread, from the one that ran longest"""
     decoded = decode(lab, "b")
     return [kept(threads[tid], decoded[tid])
-            for tid in threads.keys() & decoded.keys()]
+            for tid in sorted(threads.keys() & decoded.keys(),
+                              key=lambda tid: -len(threads[tid].ran))]
 
 
 def check(lab, options, program, kernel=False):

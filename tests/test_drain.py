@@ -71,7 +71,7 @@ def test_a_reader_that_stops(lab, terms):
         lab, f"-e cs_etm/{terms}/u -C 1 {SMALL}",
         f"sh -c 'kill -STOP $PPID; taskset -c 1 {LONG}; kill -CONT $PPID'")
     assert "trace was lost" in lab.said
-    assert 0.02 < max(exact.shares(lab, threads)) < 0.6
+    assert 0.02 < exact.shares(lab, threads)[0] < 0.6
 
 
 @pytest.mark.parametrize("terms, cpu, stop", [
