@@ -323,25 +323,13 @@ static int describe_cpus(struct cs_etm_plan *plan)
 /* The other events, and the side-band ones, still cover every CPU. */
 static int leave_cpus_out(struct cs_etm_plan *plan)
 {
-	struct perf_evsel *core = &plan->evsel->core;
-	struct perf_cpu_map *map = NULL, *one;
-	int cpu, err = 0;
+	char list[MAX_NR_CPUS * sizeof("9999")];
 
 	if (plan->per_thread || bitmap_equal(plan->wanted.bits, plan->traced.bits, MAX_NR_CPUS))
 		return 0;
 
-	cs_etm_cpus__for_each(cpu, &plan->traced) {
-		one = perf_cpu_map__new_int(cpu);
-		err = err ?: one ? perf_cpu_map__merge(&map, one) : -ENOMEM;
-		perf_cpu_map__put(one);
-	}
-
-	perf_cpu_map__put(core->cpus);
-	perf_cpu_map__put(core->pmu_cpus);
-	core->cpus = map;
-	core->pmu_cpus = perf_cpu_map__get(map);
-
-	return err;
+	bitmap_scnprintf(plan->traced.bits, MAX_NR_CPUS, list, sizeof(list));
+	return cs_etm_set_cpus(plan->evsel, list);
 }
 
 /* Fill in a zeroed plan. On an error the user has been told why. */

@@ -54,6 +54,9 @@ void cs_etm_plan__mapped(struct cs_etm_plan *plan, int err);
 int cs_etm_plan__fit(struct cs_etm_plan *plan, size_t words);
 u64 cs_etm_plan__term(const struct cs_etm_plan *plan, const char *name);
 
+/* cs-etm.c */
+int cs_etm_set_cpus(struct evsel *evsel, const char *list);
+
 /* cs-etm-sysfs.c. A file that cannot be read gives an empty string. */
 struct cs_etm_text cs_etm_sysfs__generation(void);
 struct cs_etm_text cs_etm_sysfs__source(int cpu, const char *file);
