@@ -28,10 +28,6 @@ def write_series(base: str) -> None:
 
 def test(selection: str, *left_out: str) -> None:
     host.require(host.BUILD + host.TEST + host.ACPI)
-    if os.environ["BASE"] != sources.DEFAULT_BASE:
-        left_out += ("mainline",)
-    else:
-        left_out += ("backport",)
     if "CAPTURES" not in os.environ:
         left_out += ("captures",)
     marks = " and ".join(f"not {mark}" for mark in left_out)
