@@ -2,9 +2,9 @@
 /*
  * Leaving a path enabled while its task is briefly switched out
  *
- * To claim and program every device, and undo it all, is a third of what tracing
- * adds to a context switch. So a path whose task last came back within a tick is
- * parked instead: its source is disabled and its sink is stopped and empty, but
+ * To claim and program every device, and undo it all, is a quarter of what
+ * tracing adds to a context switch. So a path whose task last came back within a
+ * tick is parked: its source is disabled and its sink is stopped and empty, but
  * nothing is given up. If the task comes back, only the sink has to be restarted.
  *
  * Nobody waits for a parked path. It is released by whoever it is in the way of,
