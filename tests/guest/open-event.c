@@ -22,6 +22,10 @@ int main(int argc, char **argv)
 	if (!type || fscanf(type, "%u", &attr.type) != 1)
 		err(1, "cs_etm");
 
+	/* Or the failure would fall on reading this program from the host. */
+	if (argc > 1 && mlockall(MCL_CURRENT))
+		err(2, "mlockall");
+
 	if (argc > 1 && dprintf(open("/proc/thread-self/fail-nth", O_WRONLY), "%s", argv[1]) < 0)
 		err(2, "fail-nth");
 

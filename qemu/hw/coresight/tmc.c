@@ -303,6 +303,8 @@ static void tmc_write(CoreSightDevice *dev, hwaddr offset, uint64_t value,
         s->pscr = value;
     } else if (offset == A_RRP && s->kind != TMC_ETR && !tmc_running(s)) {
         tmc_ram_seek(s, value);
+    } else if (offset == A_RRPHI && s->kind != TMC_ETR && !tmc_running(s)) {
+        /* Only an ETR has it, but the stock driver writes the pair. */
     } else if (s->enabled || !tmc_configure(s, offset, value)) {
         coresight_violation(dev,
                             s->enabled ? "write-while-enabled" : "bad-register",
