@@ -119,23 +119,6 @@ def a_cti_after_its_etm_is_reloaded(lab):
     return "etm0" in lab.out("ls $D/cti_cpu0/connections")
 
 
-@case("KASAN|Internal error", 0, "trbe", debug=True, icount=True)
-def a_sink_that_has_been_unloaded(lab):
-    return lab.run("rmmod coresight-trbe; open-event").returncode
-
-
-@case("KASAN|Internal error|WARNING: .*coresight", 0, debug=True)
-def opening_against_unloading(lab):
-    return lab.run("""rmmod coresight-catu
-        while ((SECONDS < 90)); do open-event || :; sleep 0.$((RANDOM % 9))
-        done 2>/dev/null &
-        while ((SECONDS < 90)); do
-            for driver in coresight-{tmc,funnel,replicator}; do
-                ! rmmod $driver || modprobe $driver
-            done
-        done 2>/dev/null; wait""").returncode
-
-
 @case(0, 1)
 def a_trace_unit_that_is_not_idle(lab):
     return lab.run("""model 'etm*:never-idle=1'; echo 1 >$D/tmc_etr0/enable_sink

@@ -41,10 +41,11 @@ def test_everything_at_once(debug, seconds):
 def test_each_allocation_fails(debug):
     said = debug.out("""cd /sys/kernel/debug
         echo 0 | tee fail{slab,_page_alloc}/{verbose,ignore-gfp-wait}
-        for ((n = 1, fine = 0; n < 400 && fine < 8; n++)); do
-            open-event $n 2>&1 && fine=$((fine + 1)) || fine=0
-        done; echo $fine""")
+        for n in {1..400}; do
+            said=$(open-event $n 2>&1 || :); echo "$said"
+            [ "$said" != spared ] || break
+        done""")
     assert "perf_event_open: Cannot allocate memory" in said
     assert "AUX area: Cannot allocate memory" in said
-    assert said.endswith("\n8")
+    assert said.endswith("\nspared")
     assert_nothing_is_left(debug)

@@ -1,15 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * open-event [N]: open a cs_etm event for this thread, with no sink named, and
- * map its AUX area. It is never started. The Nth allocation in that fails.
+ * map its AUX area. It is never started. The Nth allocation in that fails;
+ * if there are fewer, it prints "spared".
  */
 #include <err.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+static int fail_nth;
+
+/* A failure as the program's file is closed would break 9p for good. */
+static void disarm(void)
+{
+	char left = '0';
+
+	if (pread(fail_nth, &left, 1, 0) == 1 && write(fail_nth, "0", 1) == 1 && left != '0')
+		puts("spared");
+}
 
 int main(int argc, char **argv)
 {
@@ -22,12 +35,11 @@ int main(int argc, char **argv)
 	if (!type || fscanf(type, "%u", &attr.type) != 1)
 		err(1, "cs_etm");
 
-	/* Or the failure would fall on reading this program from the host. */
-	if (argc > 1 && mlockall(MCL_CURRENT))
-		err(2, "mlockall");
-
-	if (argc > 1 && dprintf(open("/proc/thread-self/fail-nth", O_WRONLY), "%s", argv[1]) < 0)
-		err(2, "fail-nth");
+	if (argc > 1) {
+		fail_nth = open("/proc/thread-self/fail-nth", O_RDWR);
+		if (mlockall(MCL_CURRENT) || atexit(disarm) || dprintf(fail_nth, "%s", argv[1]) < 0)
+			err(2, "fail-nth");
+	}
 
 	fd = syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
 	if (fd < 0)
