@@ -112,7 +112,7 @@ int etm_park_enable_path(struct coresight_path *path)
 	struct etm_park *park = this_cpu_ptr(&etm_parks);
 	int ret;
 
-	park->came_back_soon = park->left == jiffies;
+	park->came_back_soon = time_is_after_eq_jiffies(park->left);
 	if (READ_ONCE(park->path) != path) {
 		guard(raw_spinlock)(&park->lock);
 		__etm_park_release(park);
