@@ -143,9 +143,12 @@ bool etm_park_path(struct perf_event *event, struct coresight_path *path)
 	lockdep_assert_held(&sink->perf_lock);
 	park->left = jiffies;
 
-	/* A sink with other users has not been stopped. */
+	/*
+	 * A sink with other users has not been stopped. An event whose context
+	 * is still active is being disabled, not switched out.
+	 */
 	if (!park->came_back_soon || !sink_ops(sink)->restart || sink->refcnt != 1 ||
-	    !event->hw.target || (current->flags & PF_EXITING) ||
+	    !event->hw.target || event->ctx->is_active || (current->flags & PF_EXITING) ||
 	    !cpu_active(smp_processor_id()))
 		return false;
 
