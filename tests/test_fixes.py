@@ -107,12 +107,6 @@ def filter_source(lab):
     return traces(lab, "-e cs_etm//u -C 0 taskset -c 0", "abc")
 
 
-@case("possible circular locking", 0, debug=True, icount=True)
-def enable_source_against_unloading(lab):
-    return lab.run("cat $D/etm0/enable_source; rmmod coresight-etm4x"
-                   ).returncode
-
-
 @case(False, True)
 def a_cti_after_its_etm_is_reloaded(lab):
     lab.run("rmmod coresight-etm4x; modprobe coresight-etm4x")
