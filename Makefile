@@ -5,20 +5,23 @@
 
 VERSION := 0.1
 
+# check-all takes every base, unless one is named.
+BASES := $(BASE)
 BASE ?= 7.3
 BOARD ?= juno
 TREE = linux
 T =
 C =
 B =
-export VERSION BASE BOARD TREE T C B DROP SIGNOFF
+export VERSION BASE BASES BOARD TREE T C B DROP SIGNOFF
 
 # A path may have a $ in it.
 override LINUX := $(value LINUX)
-export LINUX
+override KDIR := $(value KDIR)
+export LINUX KDIR
 
-HARNESS := test test-all check bench tree export series apply dist update \
-	   clean-cache
+HARNESS := test test-all check check-all bench tree export series apply \
+	   modules dist update clean-cache
 
 .PHONY: help run clean $(HARNESS)
 .NOTPARALLEL:
@@ -28,9 +31,11 @@ run          boot BOARD, trace `uname -a` with no sink named, and decode it
 test         KUnit, kselftests, model and end-to-end tests (T='pytest args')
 test-all     the same, with the long runs
 check        static checks (C='names')
+check-all    the same, with every commit, configuration and document, on both bases
 bench        stock against the series (B='names')
 series       write the patch sets for `git am` to build/series/
 apply        put the series on a new branch of your own git tree (LINUX=DIR)
+modules      build modules, perf and lscoresight for a kernel's headers (KDIR=DIR)
 dist         write the release tarball, with the patch sets inside
 tree         assemble the series as a git tree in build/ (TREE=linux|qemu)
 export       write that tree's commits back to this repository

@@ -142,11 +142,12 @@ def test_a_thread_moves_between_etrs(boot):
 
 
 def test_two_threads_share_an_etr(boot):
+    """On a CPU with either thread, perf would be too late to empty its area."""
     with exact.logging(boot, icount=True) as lab:
         threads = exact.record(lab, "-e cs_etm/drain/u -m ,1M",
-                               "busy -t 2 150000")
-        assert "a shared sink was drained" in lab.said
-        assert "wrapped" not in lab.said
+                               "busy -t 2 150000", reader="taskset -c 3")
+        assert set(re.findall(r"trace was lost .*\): (.*?)\.", lab.said)) == {
+            "a shared sink was drained"}
         first, second = exact.shares(lab, threads)
         assert min(first, second) > 0.99
 

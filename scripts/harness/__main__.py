@@ -7,8 +7,8 @@ import os
 import shlex
 import sys
 
-from . import (TOP, Failure, apply, cache, check, dist, export, host, program,
-               say, series, sources, tree)
+from . import (TOP, Failure, apply, cache, check, dist, dropin, export, host,
+               program, say, series, sources, tree)
 
 
 def project(base: str, name: str) -> series.Project:
@@ -60,6 +60,8 @@ def main() -> None:
             write_series(base)
         case "apply":
             apply.run(os.environ["LINUX"])
+        case "modules":
+            dropin.run(os.environ["KDIR"])
         case "dist":
             dist.run(os.environ["VERSION"])
         case "test":
@@ -67,7 +69,10 @@ def main() -> None:
         case "test-all":
             test(os.environ["T"])
         case "check":
-            check.run(base, os.environ["C"].split())
+            check.run([base], os.environ["C"].split(), check.QUICK)
+        case "check-all":
+            check.run(os.environ["BASES"].split() or list(sources.BASES),
+                      os.environ["C"].split(), check.ALL)
         case "bench":
             bench(os.environ["B"])
         case "update":

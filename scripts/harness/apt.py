@@ -21,7 +21,7 @@ def source_line(kind: str, suite: str) -> str:
 
 
 def fetch(work: step.Step, suite: str, package: str, into: Path,
-          source: bool = False) -> None:
+          source: bool = False, architecture: str = "") -> None:
     """Download the newest version of a package, checked against KEYRING."""
     with tempfile.TemporaryDirectory(dir=cache.folder("partial")) as name:
         state = Path(name)
@@ -33,6 +33,8 @@ def fetch(work: step.Step, suite: str, package: str, into: Path,
             f"Dir::Etc::SourceList={state}/sources.list",
             "Dir::Etc::SourceParts=-", "Dir::State::status=/dev/null",
             "APT::Sandbox::User=root", "Acquire::Retries=3"))]
+        if architecture:
+            apt += [f"-oAPT::Architecture{s}={architecture}" for s in ("", "s")]
         work.run(*apt, "--error-on=any", "update")
         verb = ["source", "--download-only"] if source else ["download"]
         work.run(*apt, *verb, package, cwd=into)

@@ -70,3 +70,11 @@ def product(kind: str, key: object, build: Callable[[Path], None]) -> Path:
             finally:
                 remove(partial)
     return done
+
+
+def text(kind: str, key: object, build: Callable[[], str]) -> str:
+    """A product that is only some text"""
+    def keep(out: Path) -> None:
+        (out / "text").write_text(build())
+
+    return (product(kind, key, keep) / "text").read_text()

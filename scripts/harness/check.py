@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import (TOP, Failure, apt, cache, export, host, kernel, series,
-               sources, step)
+from . import (TOP, Failure, apt, builds, cache, documents, export, host,
+               kernel, series, sources, step)
 from .files import read_all
 
 CHECKPATCH = ("--strict", "--no-signoff", "--show-types", "--quiet",
@@ -28,6 +28,7 @@ EXCUSED = {
 }
 REPORT = re.compile(r"(?m)^(?=(?:ERROR|WARNING|CHECK|NOTE|total):)")
 OUR_FOLDERS = (".ci", "bench", "scripts", "tests", "tools")
+KERNEL_DOC = "tools/docs/kernel-doc"
 PLANTED = "int planted(int __attribute__((noderef)) *p) { return *p; }\n"
 
 
@@ -72,7 +73,8 @@ def each(tree: Path, options: Sequence[str], paths: Iterable[Path]) -> str:
 
 
 def checkpatch(base: str) -> str:
-    linux, qemu = sources.linux(base), sources.qemu()
+    # 6.12's copy takes Assisted-by for a malformed address.
+    linux, qemu = sources.linux(sources.DEFAULT_BASE), sources.qemu()
     with tempfile.TemporaryDirectory() as name:
         export.mail(base, Path(name, "sets"))
         patches = sorted(Path(name).glob("sets/*/*.patch"))
@@ -92,6 +94,14 @@ def checkpatch(base: str) -> str:
 def compile_drivers(base: str, title: str, *options: str,
                     planted: bool = False) -> list[str]:
     """The diagnostics from compiling every driver file that we touch."""
+    key = (kernel.image(base, False).name, kernel.driver_files(base), options,
+           planted)
+    return cache.text("compiled", key, lambda: diagnose(
+        base, title, options, planted)).splitlines(True)
+
+
+def diagnose(base: str, title: str, options: tuple[str, ...],
+             planted: bool) -> str:
     overlay = kernel.driver_files(base)
     objects = [Path(path).with_suffix(".o").name for path in overlay
                if path.endswith(".c")] or ["coresight-core.o"]
@@ -108,10 +118,9 @@ def compile_drivers(base: str, title: str, *options: str,
         headers = [path for path in series.linux(base).own_files()
                    if path in overlay and path.endswith(".h")]
         if "W=1" in options and headers:
-            work.run("tools/docs/kernel-doc", "-none", "-Wall", *headers,
-                     cwd=tree)
-    return re.findall(r"(?mi)^.*\b(?:warning|error): .*\n",
-                      work.log.read_text())
+            work.run(sources.linux(sources.DEFAULT_BASE) / KERNEL_DOC, "-none",
+                     "-Wall", *headers, cwd=tree)
+    return builds.diagnostics(work)
 
 
 def warnings(base: str) -> str:
@@ -169,20 +178,26 @@ def roundtrip(base: str) -> str:
         + [f"no patch adds {path}\n" for path in linux.loose_files()])
 
 
-CHECKS: dict[str, Callable[[str], str]] = {
-    check.__name__: check for check in
-    (flake8, mypy, shellcheck, roundtrip, checkpatch, warnings, sparse)}
+Check = Callable[[str], str]
+QUICK: list[Check] = [flake8, mypy, shellcheck, roundtrip, checkpatch, warnings,
+                      sparse]
+ALL = [*QUICK, documents.abi, documents.sphinx, documents.bindings,
+       builds.builtin, builds.arm32, builds.commits]
 
 
-def run(base: str, names: list[str]) -> None:
-    if unknown := set(names) - CHECKS.keys():
+def run(bases: list[str], names: list[str], usual: list[Check]) -> None:
+    checks = {check.__name__: check for check in ALL}
+    if unknown := set(names) - checks.keys():
         raise Failure(f"there is no check '{min(unknown)}'; "
-                      f"there are {', '.join(CHECKS)}")
+                      f"there are {', '.join(checks)}")
     host.require(host.BUILD + host.CHECK)
-    failed = []
-    for name in names or CHECKS:
-        if found := CHECKS[name](base):
-            failed.append(name)
-        print(f"{found}{name}: {'FAILED' if found else 'ok'}", flush=True)
-    if failed:
-        raise Failure(f"to repeat: make check C='{' '.join(failed)}'")
+    repeat = ""
+    for base in bases:
+        for check in [checks[name] for name in names] or usual:
+            name = check.__name__
+            if found := check(base):
+                repeat += f"\n  make check BASE={base} C={name}"
+            print(f"{found}{name} ({base}): {'FAILED' if found else 'ok'}",
+                  flush=True)
+    if repeat:
+        raise Failure(f"to repeat what failed:{repeat}")

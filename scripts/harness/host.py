@@ -17,19 +17,26 @@ BUILD = (
     "python3-setuptools", "python3-venv", "rsync", "xz-utils", "zlib1g-dev",
 )
 TEST = (
-    "clang", "graphviz", "libclang-rt-dev", "libdw-dev", "libelf-dev",
+    "clang", "cpio", "graphviz", "libclang-rt-dev", "libdw-dev", "libelf-dev",
     "libopencsd-dev", "libtraceevent-dev", "libzstd-dev", "python3-pytest",
     "python3-pytest-xdist",
 )
 ACPI = ("qemu-efi-aarch64",)
 CHECK = ("flake8", "mypy", "python3-git", "python3-ply", "shellcheck")
+ARM = ("gcc-arm-linux-gnueabihf",)
+SPHINX = ("graphviz", "python3-sphinx", "python3-yaml")
+SCHEMA = ("python3-jsonschema", "python3-libfdt", "python3-rfc3987",
+          "python3-ruamel.yaml", "yamllint")
 
 
 def missing(packages: tuple[str, ...]) -> list[str]:
     listing = step.output("dpkg-query", "-W", "-f",
-                          "${Package} ${db:Status-Status}\n").decode()
-    installed = set(listing.splitlines())
-    return [name for name in packages if f"{name} installed" not in installed]
+                          "${db:Status-Status} ${Package} ${Provides}\n")
+    # On an arm64 host, gcc provides what is elsewhere the cross compiler.
+    installed = {name for line in listing.decode().splitlines()
+                 if line.startswith("installed ")
+                 for name in line.replace(",", " ").split()}
+    return [name for name in packages if name not in installed]
 
 
 @functools.cache

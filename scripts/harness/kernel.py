@@ -3,7 +3,7 @@
 
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,6 +14,7 @@ CROSS = "aarch64-linux-gnu-"
 DRIVERS = "drivers/hwtracing/coresight"
 MAKE = ("make", step.JOBS, "ARCH=arm64", f"CROSS_COMPILE={CROSS}",
         "KBUILD_BUILD_USER=coresight", "KBUILD_BUILD_HOST=autosink")
+INPUTS = ("drivers/", "include/")
 
 
 def options(debug: bool) -> list[str]:
@@ -21,6 +22,11 @@ def options(debug: bool) -> list[str]:
     return [line for name in names for line in re.findall(
         r"(?m)^(?:# )?CONFIG_.*",
         (TOP / f"arch/arm64/configs/coresight-{name}.config").read_text())]
+
+
+def extend(config: Path, lines: Iterable[str]) -> None:
+    with config.open("a") as file:
+        print(*lines, sep="\n", file=file)
 
 
 def configuration(base: str, debug: bool) -> bytes:
@@ -31,8 +37,7 @@ def configuration(base: str, debug: bool) -> bytes:
         host.require(host.BUILD)
         with step.Step("configuring Linux") as work:
             work.run(*MAKE, f"O={out}", "tinyconfig", cwd=source)
-            with (out / ".config").open("a") as config:
-                print(*options(debug), sep="\n", file=config)
+            extend(out / ".config", options(debug))
             work.run(*MAKE, "olddefconfig", cwd=out)
 
     folder = cache.product("config", (source.name, options(debug)), build)
@@ -65,7 +70,7 @@ def image(base: str, debug: bool) -> Path:
 
 
 def driver_files(base: str) -> Files:
-    return under(series.overlay(series.linux(base)), "drivers/", "include/")
+    return under(series.overlay(series.linux(base)), *INPUTS)
 
 
 @contextmanager
@@ -77,10 +82,13 @@ def driver_tree(base: str, debug: bool, overlay: Files,
                           overlay) as home:
         tree = home / "src"
         stamp = home / "configured"
-        key = cache.digest(under(overlay, f"{DRIVERS}/Kconfig"))
+        key = cache.digest((under(overlay, f"{DRIVERS}/Kconfig"),
+                            options(debug)))
         if not stamp.exists() or stamp.read_text() != key:
             stamp.unlink(missing_ok=True)
             shutil.copy(kernel / ".config", tree)
+            # Stock Linux has dropped the options that the series adds.
+            extend(tree / ".config", options(debug))
             symbols = (kernel / "Module.symvers").read_text().splitlines(True)
             (tree / "Module.symvers").write_text(
                 "".join(line for line in symbols if DRIVERS not in line))
@@ -110,5 +118,5 @@ def modules(base: str, debug: bool, stock: bool) -> Path:
                             release / "kernel" / DRIVERS)
             work.run("depmod", "-b", out, release.name)
 
-    key = (kernel.name, overlay)
+    key = (kernel.name, overlay, options(debug))
     return cache.product("modules", key, build) / "lib/modules"

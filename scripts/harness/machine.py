@@ -48,6 +48,8 @@ class Machine:
     # False runs unpatched QEMU, which has no CoreSight.
     models: bool = True
     vhe: bool = False
+    # Another's kernel: a folder with Image, initrd and lib/modules
+    foreign: Path | None = None
 
 
 def quote(value: object) -> str:
@@ -68,7 +70,8 @@ def fstab(machine: Machine) -> str:
     folders = {
         "/opt/perf.stock": perf.build(base, stock=True),
         "/opt/perf": perf.build(base, stock),
-        "/usr/lib/modules": kernel.modules(base, machine.debug, stock),
+        "/usr/lib/modules": (machine.foreign / "lib/modules" if machine.foreign
+                             else kernel.modules(base, machine.debug, stock)),
         "/opt/tools": programs.tools(base),
         "/opt/tests": programs.workloads(),
     }
@@ -103,7 +106,7 @@ def command(machine: Machine, job: Path, share: Path) -> list[str]:
     """Build whatever is stale, and fill the job folder for scripts/guest."""
     graph = board.load(machine.board, machine.base)
     binary = qemu.binary(machine.models)
-    image = kernel.image(machine.base, machine.debug) / "Image"
+    boot = machine.foreign or kernel.image(machine.base, machine.debug)
     (job / "fstab").write_text(fstab(machine))
     if machine.acpi:
         host.require(host.ACPI)
@@ -113,7 +116,8 @@ def command(machine: Machine, job: Path, share: Path) -> list[str]:
         str(binary), "-nodefaults", "-display", "none", "-no-reboot",
         "-machine", "virt,gic-version=3", *(VHE if machine.vhe else PLAIN),
         "-smp", str(graph.cpus), "-m", machine.memory,
-        "-kernel", str(image),
+        "-kernel", str(boot / "Image"),
+        *(["-initrd", str(boot / "initrd")] if machine.foreign else []),
         "-append", " ".join([*KERNEL_ARGUMENTS, *machine.append]),
         *(ICOUNT if machine.icount or graph.cpus > MAX_REAL_TIME_CPUS else ()),
         *(["-bios", UEFI] if machine.acpi else []),

@@ -4,7 +4,7 @@
 from pathlib import Path
 
 from . import cache, host, kernel, rootfs, series, sources, step, workdir
-from .files import under
+from .files import Files, under
 
 INPUTS = ("tools/perf/", "tools/include/", "tools/lib/", "tools/arch/",
           "tools/build/")
@@ -13,6 +13,8 @@ LEFT_OUT = ("BABELTRACE2 CAPSTONE DEMANGLE JEVENTS JVMTI LIBDEBUGINFOD "
 # libbpf stays: without it, every `perf record` prints two errors.
 OPTIONS = ("CORESIGHT=1", "WERROR=0", "BUILD_BPF_SKEL=0", "prefix=/opt/perf",
            *(f"NO_{name}=1" for name in LEFT_OUT.split()))
+# Bases differ in what they call libdw.
+PORTABLE = ("NO_LIBPYTHON=1", "NO_LIBPERL=1", "NO_LIBDW=1", "NO_DWARF=1")
 # perf's callchain test fails if a call goes through the lazy binder.
 LDFLAGS = "-Wl,-z,now"
 
@@ -43,26 +45,52 @@ def cross_environment(sysroot: Path, home: Path) -> dict[str, str]:
     }
 
 
-def build(base: str, stock: bool, native: bool = False) -> Path:
-    """An installed perf: bin/perf, with its scripts and tests."""
+def options(static: bool) -> tuple[str, ...]:
+    return OPTIONS + PORTABLE * static
+
+
+def identity(source: Path, sysroot: Path | None, static: bool) -> object:
+    return source.name, options(static), LDFLAGS, sysroot and sysroot.name
+
+
+def make(base: str, overlay: Files, work: step.Step, *words: str,
+         sysroot: Path | None, static: bool = False) -> None:
+    """Run perf's make, for the host if there is no sysroot."""
     source = sources.linux(base)
+    with workdir.prepared("perf", identity(source, sysroot, static), source,
+                          overlay) as home:
+        (home / "out").mkdir(exist_ok=True)
+        env = (cross_environment(sysroot, home) if sysroot
+               else {"CC": "ccache gcc", "NO_LIBPYTHON": "1"})
+        if static:
+            env["LDFLAGS"] += " -static"
+        work.run("make", step.JOBS, "-f", "Makefile.perf", *options(static),
+                 f"O={home}/out", *words, cwd=home / "src/tools/perf", env=env)
+
+
+def install(base: str, stock: bool, title: str, sysroot: Path | None,
+            static: bool = False) -> Path:
     overlay = {} if stock else under(series.overlay(series.linux(base)),
                                      *INPUTS)
-    sysroot = None if native else rootfs.sysroot()
-    key = (source.name, OPTIONS, LDFLAGS, sysroot and sysroot.name)
 
-    def make(out: Path) -> None:
-        if native:
+    def build(out: Path) -> None:
+        if not sysroot:
             host.require(host.TEST)
-        title = (f"building {'stock ' * stock}perf for the "
-                 + ("host" if native else "guest"))
-        with (workdir.prepared("perf", key, source, overlay) as home,
-              step.Step(title) as work):
-            (home / "out").mkdir(exist_ok=True)
-            env = (cross_environment(sysroot, home) if sysroot
-                   else {"CC": "ccache gcc", "NO_LIBPYTHON": "1"})
-            work.run("make", step.JOBS, "-f", "Makefile.perf", *OPTIONS,
-                     f"O={home}/out", f"DESTDIR={out}", "install-bin",
-                     cwd=home / "src/tools/perf", env=env)
+        with step.Step(f"building {'stock ' * stock}perf for {title}") as work:
+            make(base, overlay, work, f"DESTDIR={out}", "install-bin",
+                 sysroot=sysroot, static=static)
 
-    return cache.product("perf", (key, overlay), make) / "opt/perf"
+    key = (identity(sources.linux(base), sysroot, static), overlay)
+    return cache.product("perf", key, build) / "opt/perf"
+
+
+def build(base: str, stock: bool, native: bool = False) -> Path:
+    """An installed perf: bin/perf, with its scripts and tests."""
+    if native:
+        return install(base, stock, "the host", None)
+    return install(base, stock, "the guest", rootfs.sysroot())
+
+
+def portable(base: str) -> Path:
+    """The series' perf as one file, which runs on any arm64 distribution"""
+    return install(base, False, "a board", rootfs.sysroot(), True) / "bin/perf"

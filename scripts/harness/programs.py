@@ -4,17 +4,18 @@
 from pathlib import Path
 
 from . import TOP, cache, kernel, series, sources, step, workdir
-from .files import read_all, under, write
+from .files import Files, read_all, under, write
 
 TOOLS = "tools/coresight/"
 SELFTESTS = "tools/testing/selftests/coresight/"
 CFLAGS = ("-O1", "-g", "-Wall", "-Werror", "-pthread", "-D_GNU_SOURCE")
 
 
-def tools(base: str) -> Path:
-    """bin/lscoresight, and the kselftests in selftests/."""
+def tools(base: str, files: Files | None = None) -> Path:
+    """bin/lscoresight, and selftests/; by default the tip's"""
     source = sources.linux(base)
-    overlay = under(series.overlay(series.linux(base)), TOOLS, SELFTESTS)
+    overlay = under(files or series.overlay(series.linux(base)), TOOLS,
+                    SELFTESTS)
 
     def build(out: Path) -> None:
         with (workdir.prepared("tools", (), source, overlay) as home,

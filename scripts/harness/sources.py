@@ -125,3 +125,9 @@ def meson() -> Path:
     """A meson new enough for QEMU, as Debian lays it out under /."""
     return unpack_download("meson", download("bookworm-backports", "meson"),
                            'dpkg-deb -x "$1"/*.deb .')
+
+
+def dtschema() -> Path:
+    """The newest that runs with Debian 12's Python, laid out likewise"""
+    return unpack_download("dtschema", download("trixie", "dt-schema"),
+                           'dpkg-deb -x "$1"/*.deb .')
