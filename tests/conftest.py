@@ -49,6 +49,13 @@ def own_board(tmp_path):
     return write
 
 
+def pytest_collection_modifyitems(config, items):
+    others = [item for item in items
+              if any(BASE not in mark.args for mark in item.iter_markers("on"))]
+    config.hook.pytest_deselected(items=others)
+    items[:] = [item for item in items if item not in others]
+
+
 def count(config, *outcomes):
     stats = config.pluginmanager.get_plugin("terminalreporter").stats
     return sum(len(stats.get(outcome, [])) for outcome in outcomes)

@@ -14,6 +14,7 @@ with (TOP / "tests/data/boards.tsv").open() as file:
     BOARDS = {row["board"].split("/")[-1][:-4]: row
               for row in csv.DictReader(file, delimiter="\t")}
 
+NEW = ("lemans-evk", "qcs615-ride", "sm8650-ayaneo-pocket-s2")
 QUICK = ("lemans-evk", "msm8998-mtp", "r8a7740-armadillo800eva", "sm8150-hdk")
 BOTH = [pytest.param(True, id="stock", marks=pytest.mark.slow),
         pytest.param(False, id="series")]
@@ -42,7 +43,8 @@ def wired_nodes(name):
 
 
 @pytest.mark.parametrize("name", [
-    pytest.param(name, marks=[pytest.mark.slow] * (name not in QUICK))
+    pytest.param(name, marks=[pytest.mark.slow] * (name not in QUICK)
+                 + [pytest.mark.on("7.3")] * (name in NEW))
     for name in BOARDS])
 def test_a_real_board(boot, name):
     row = BOARDS[name]

@@ -104,6 +104,7 @@ def test_the_cpu_goes_offline(debug, terms):
     assert debug.calls() == ["abc"]
 
 
+@pytest.mark.on("7.3")
 @pytest.mark.parametrize("terms", ["", *TERMS])
 def test_aux_pause(debug, terms):
     debug.record(f"""-e cs_etm/{terms},aux-action=start-paused/u

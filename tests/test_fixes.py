@@ -17,11 +17,12 @@ from lab import order, steps, tour
 CASES = {}
 
 
-def case(stock, series, board="db410c", **machine):
+def case(stock, series, board="db410c", on=None, **machine):
+    """`on` is the base whose stock Linux has the fault, if not all do."""
     def register(function):
         CASES[function.__name__] = SimpleNamespace(
             run=function, stock=stock, series=series, board=board,
-            machine=machine)
+            marks=[pytest.mark.on(on)] * bool(on), machine=machine)
     return register
 
 
@@ -67,6 +68,11 @@ def one_buffer_for_two_etrs(lab):
 @case(False, True, "uneven")
 def an_etr_beside_an_etf(lab):
     return traces(lab, "-e cs_etm//u --per-thread", tour([0, 1, 0]))
+
+
+@case(False, True, "uneven", on="6.12")
+def the_last_cpu_has_no_sink(lab):
+    return traces(lab, "-e cs_etm//u --per-thread taskset -c 0", "abc")
 
 
 @case("WARNING.*tmc_update_etr_buffer", 0)
@@ -189,7 +195,8 @@ def a_snapshot_after_a_lap(lab):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("stock", [True, False], ids=["stock", "series"])
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", [pytest.param(name, marks=this.marks)
+                                  for name, this in CASES.items()])
 def test_fault(boot, name, stock):
     this = CASES[name]
     wanted = this.stock if stock else this.series

@@ -5,12 +5,29 @@ import re
 
 import pytest
 
+from lab import BASE
+
+COUNT = {"7.3": 7, "6.12": 6}
+# Two tests take a snapshot. After a lap of the buffer, stock perf saves only
+# what lies before the head, which by chance can be next to nothing.
+STOCK_TRIES = 4
+
+
+def failures(lab, which):
+    said = lab.guest.run(f"cd /tmp; perf test -v {which} 2>&1", check=False,
+                         timeout=1800).stdout
+    print(said)
+    verdicts = dict(re.findall(r"(?m)^ *(\d+): .*: (Ok|Skip|FAILED)", said))
+    assert len(verdicts) == (COUNT[BASE] if which == "coresight"
+                             else len(which.split()))
+    return " ".join(n for n, verdict in verdicts.items() if verdict != "Ok")
+
 
 @pytest.mark.parametrize("stock", [True, False], ids=["stock", "series"])
-def test_all_seven_pass(boot, stock):
+def test_they_all_pass(boot, stock):
     """Stock perf's callchain test needs VHE; one test needs a fast CPU."""
     with boot(stock=stock, vhe=stock, icount=True) as lab:
-        said = lab.guest.run("cd /tmp; perf test -v coresight 2>&1",
-                             check=False, timeout=1800).stdout
-    verdicts = re.findall(r"(?m)^ *\d+: .*: (Ok|Skip|FAILED)", said)
-    assert verdicts == ["Ok"] * 7, said[-6000:]
+        left = "coresight"
+        for _ in range(STOCK_TRIES if stock else 1):
+            left = left and failures(lab, left)
+    assert not left

@@ -18,7 +18,8 @@ def results(tap):
 
 @pytest.mark.parametrize("module, suite, case", [
     ("coresight-select-kunit", "coresight_select", "agrees_with_a_reference"),
-    ("coresight-kunit-tests", "coresight_test_suite", "test_default_sink"),
+    pytest.param("coresight-kunit-tests", "coresight_test_suite",
+                 "test_default_sink", marks=pytest.mark.on("7.3")),
 ])
 def test_kunit(juno, module, suite, case):
     tap = juno.out(f"""modprobe {module}
