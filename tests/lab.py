@@ -229,4 +229,5 @@ class Lab:
 
     def dmesg(self):
         """What the kernel has logged since this was last called"""
-        return self.out("dmesg --read-clear")
+        # A busy host causes this line.
+        return self.out("dmesg --read-clear | sed '/hrtimer: interrupt took/d'")

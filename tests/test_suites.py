@@ -40,5 +40,9 @@ def test_kselftests(boot, board):
 
 
 def test_perfs_unit_tests(tmp_path):
-    said = read("test", "cs_etm sink extension", cwd=tmp_path).stderr
+    """By number: given a name, 6.12's perf looks for it in each case's."""
+    listing = read("test", "list", cwd=tmp_path)
+    number, = re.findall(r"(\d+): cs_etm sink extension",
+                         listing.stdout + listing.stderr)
+    said = read("test", number, cwd=tmp_path).stderr
     assert len(re.findall(r"(?m)^ *\d+\.\d: .*: Ok$", said)) == 3, said

@@ -102,7 +102,7 @@ int coresight_isolate_survey(struct coresight_path *path)
 	while (coresight_walk_next(&walk))
 		count++;
 
-	path->spill = kmalloc_flex(*path->spill, devices, count);
+	path->spill = kmalloc(struct_size(path->spill, devices, count), GFP_KERNEL);
 	if (!path->spill)
 		return -ENOMEM;
 

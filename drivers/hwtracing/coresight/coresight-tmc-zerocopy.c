@@ -30,7 +30,7 @@ static const struct etr_buf_operations etr_runs_ops = {
 struct etr_buf *tmc_etr_zerocopy_map(struct tmc_drvdata *drvdata, int node, void **pages,
 				     int nr_pages)
 {
-	struct etr_buf *etr_buf __free(kfree) = kzalloc_obj(*etr_buf);
+	struct etr_buf *etr_buf __free(kfree) = kzalloc(sizeof(*etr_buf), GFP_KERNEL);
 
 	if (!etr_buf)
 		return ERR_PTR(-ENOMEM);
