@@ -4,7 +4,7 @@
 from pathlib import Path
 
 from . import cache, host, kernel, rootfs, series, sources, step, workdir
-from .files import Files, under
+from .files import File, Files, under, write
 
 INPUTS = ("tools/perf/", "tools/include/", "tools/lib/", "tools/arch/",
           "tools/build/")
@@ -54,8 +54,8 @@ def identity(source: Path, sysroot: Path | None, static: bool) -> object:
 
 
 def make(base: str, overlay: Files, work: step.Step, *words: str,
-         sysroot: Path | None, static: bool = False) -> None:
-    """Run perf's make, for the host if there is no sysroot."""
+         sysroot: Path | None, static: bool = False) -> bytes:
+    """Run perf's make, for the host if there is no sysroot; return perf."""
     source = sources.linux(base)
     with workdir.prepared("perf", identity(source, sysroot, static), source,
                           overlay) as home:
@@ -66,31 +66,39 @@ def make(base: str, overlay: Files, work: step.Step, *words: str,
             env["LDFLAGS"] += " -static"
         work.run("make", step.JOBS, "-f", "Makefile.perf", *options(static),
                  f"O={home}/out", *words, cwd=home / "src/tools/perf", env=env)
+        return (home / "out/perf").read_bytes()
 
 
-def install(base: str, stock: bool, title: str, sysroot: Path | None,
-            static: bool = False) -> Path:
-    overlay = {} if stock else under(series.overlay(series.linux(base)),
-                                     *INPUTS)
-
-    def build(out: Path) -> None:
-        if not sysroot:
-            host.require(host.TEST)
-        with step.Step(f"building {'stock ' * stock}perf for {title}") as work:
-            make(base, overlay, work, f"DESTDIR={out}", "install-bin",
-                 sysroot=sysroot, static=static)
-
-    key = (identity(sources.linux(base), sysroot, static), overlay)
-    return cache.product("perf", key, build) / "opt/perf"
+def perf_files(base: str) -> Files:
+    return under(series.overlay(series.linux(base)), *INPUTS)
 
 
 def build(base: str, stock: bool, native: bool = False) -> Path:
     """An installed perf: bin/perf, with its scripts and tests."""
-    if native:
-        return install(base, stock, "the host", None)
-    return install(base, stock, "the guest", rootfs.sysroot())
+    overlay = {} if stock else perf_files(base)
+    sysroot = None if native else rootfs.sysroot()
+
+    def install(out: Path) -> None:
+        if native:
+            host.require(host.TEST)
+        where = "host" if native else "guest"
+        with step.Step(f"building {'stock ' * stock}perf for the {where}"
+                       ) as work:
+            make(base, overlay, work, f"DESTDIR={out}", "install-bin",
+                 sysroot=sysroot)
+
+    key = (identity(sources.linux(base), sysroot, False), overlay)
+    return cache.product("perf", key, install) / "opt/perf"
 
 
 def portable(base: str) -> Path:
     """The series' perf as one file, which runs on any arm64 distribution"""
-    return install(base, False, "a board", rootfs.sysroot(), True) / "bin/perf"
+    overlay, sysroot = perf_files(base), rootfs.sysroot()
+
+    def link(out: Path) -> None:
+        with step.Step("building perf for a board") as work:
+            write(out / "perf", File(make(base, overlay, work, "perf",
+                                          sysroot=sysroot, static=True), True))
+
+    key = (identity(sources.linux(base), sysroot, True), overlay)
+    return cache.product("perf", key, link) / "perf"
