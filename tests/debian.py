@@ -27,7 +27,7 @@ UNPACK = f"""
     n=10
     modprobe -d . -S $1 --show-depends -a {EARLY} |
         awk '/^insmod/ && !seen[$2]++ {{ print $2 }}' |
-        while read -r module; do xzcat $module >early/$((n++)).ko; done
+        while read -r module; do xzcat $module >early/$n.ko; let n++; done
     cd early; find . | cpio -o -H newc >../initrd"""
 
 

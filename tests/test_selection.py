@@ -146,7 +146,9 @@ def test_the_tracepoint_has_the_reason(juno):
     assert not juno.dmesg()
 
 
+@pytest.mark.on("7.3")
 def test_stock_linux_crashes_on_sm8150(boot):
+    """The 6.12 guest's stacks have no guard page, so it hangs in silence."""
     with pytest.raises(Lost, match="(?i)stack overflow"):
         with boot(SM8150, stock=True) as lab:
             lab.run("echo 1 >$D/etm0/enable_source")
