@@ -38,6 +38,7 @@ def test_everything_at_once(debug, seconds):
     assert_nothing_is_left(debug)
 
 
+@pytest.mark.slow
 def test_each_allocation_fails(debug):
     said = debug.out("""cd /sys/kernel/debug
         echo 0 | tee fail{slab,_page_alloc}/{verbose,ignore-gfp-wait}
