@@ -28,6 +28,9 @@ UNPACK = f"""
     modprobe -d . -S $1 --show-depends -a {EARLY} |
         awk '/^insmod/ && !seen[$2]++ {{ print $2 }}' |
         while read -r module; do xzcat $module >early/$n.ko; let n++; done
+    # Emulated, depmod would take minutes over all the others.
+    find lib/modules -name '*.ko.xz' ! -path '*/hwtracing/*' -delete
+    depmod -b . $1
     cd early; find . | cpio -o -H newc >../initrd"""
 
 

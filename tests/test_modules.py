@@ -40,6 +40,7 @@ def board(folder):
         yield Lab(guest)
 
 
+@pytest.mark.slow
 def test_debians_kernel_takes_them_and_gives_them_up():
     result = make_modules(debian.headers())
     assert not result.returncode, result.stderr
@@ -62,7 +63,9 @@ def test_debians_kernel_takes_them_and_gives_them_up():
         assert "CPUs 0-5 -> tmc_etr0" in said
         assert lab.calls() == [calls]
         assert "step_a" in lab.out("/usr/local/bin/perf script -F ip,sym")
-        tap = lab.out("'drop in/selftests/run_kselftest.sh'")
+        # Upstream's runner opens /dev/stdout, and wants no space in its path.
+        tap = lab.out("cp -r drop*/selftests /tmp; cd /tmp\n"
+                      "selftests/run_kselftest.sh | cat")
         assert tap.count("\nok ") == 3 and "SKIP" not in tap, tap
 
         lab.run(f"'drop in/uninstall'; {RELOAD}")
