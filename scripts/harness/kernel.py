@@ -15,6 +15,7 @@ DRIVERS = "drivers/hwtracing/coresight"
 MAKE = ("make", step.JOBS, "ARCH=arm64", f"CROSS_COMPILE={CROSS}",
         "KBUILD_BUILD_USER=coresight", "KBUILD_BUILD_HOST=autosink")
 INPUTS = ("drivers/", "include/")
+SYMBOL = re.compile(r"CONFIG_\w+")
 
 
 def options(debug: bool) -> list[str]:
@@ -88,7 +89,9 @@ def driver_tree(base: str, debug: bool, overlay: Files,
             stamp.unlink(missing_ok=True)
             shutil.copy(kernel / ".config", tree)
             # Stock Linux has dropped the options that the series adds.
-            extend(tree / ".config", options(debug))
+            known = SYMBOL.findall((tree / ".config").read_text())
+            extend(tree / ".config", (line for line in options(debug)
+                                      if SYMBOL.findall(line)[0] not in known))
             symbols = (kernel / "Module.symvers").read_text().splitlines(True)
             (tree / "Module.symvers").write_text(
                 "".join(line for line in symbols if DRIVERS not in line))
