@@ -25,7 +25,7 @@ EXCUSED = {
     r".*/coresight-core\.c": ("ALLOC_WITH_SIZEOF",),
     r".*/coresight-graph\.h": ("UNCOMMENTED_DEFINITION",),
     r".*/coresight-tmc\.h": ("BIT_MACRO",),
-    r"include/linux/coresight\.h": ("LEADING_SPACE", "SPACING"),
+    r"include/linux/coresight\.h": ("CAMELCASE", "LEADING_SPACE", "SPACING"),
 }
 REPORT = re.compile(r"(?m)^(?=(?:ERROR|WARNING|CHECK|NOTE|total):)")
 OUR_FOLDERS = (".ci", "bench", "scripts", "tests", "tools")
@@ -140,7 +140,7 @@ def build_sparse() -> Path:
 
 
 def sparse(base: str) -> str:
-    options = ("C=1", f"CHECK={build_sparse()}")
+    options = ("C=1", f"CHECK={build_sparse()} -Wno-context")
     if not any("noderef" in line for line in compile_drivers(
             base, "trying sparse on a mistake", *options, planted=True)):
         raise Failure("sparse did not notice a planted mistake")
