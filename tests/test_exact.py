@@ -20,7 +20,7 @@ def lab(boot, request):
 
 
 def test_ten_million_instructions(lab):
-    counts = exact.check(lab, "-e cs_etm//u --per-thread -m ,8M", "busy 340000")
+    counts = exact.check(lab, "-e cs_etm//u --per-thread -m ,4M", "busy 340000")
     assert counts["equal"] > 10_000_000
     assert "module" not in counts
 

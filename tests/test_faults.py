@@ -53,8 +53,10 @@ def test_reports_are_rate_limited(boot):
         assert 1 <= lab.dmesg().count(": timeout on") <= 3 * (seconds // 10 + 1)
 
 
-def test_after_a_warm_boot(boot):
-    faults = [f"{node}:claim=2" for node in (ETR, ETF, ETM, "funnel*")]
+@pytest.mark.parametrize("claim", [
+    0, pytest.param(2, marks=pytest.mark.on("7.3"))])
+def test_after_a_warm_boot(boot, claim):
+    faults = [f"{node}:claim={claim}" for node in (ETR, ETF, ETM, "funnel*")]
     with boot("db410c", faults=[*faults, f"{ETR}:running=1",
                                 f"{ETF}:running=1"]) as lab:
         assert_recovers(lab)

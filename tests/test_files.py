@@ -12,7 +12,10 @@ import native
 from harness import TOP, sources
 from lab import BASE, parse_header, read
 
-SAMPLE = TOP / "tests/data/sinks-v1.data"
+# 6.12's perf refuses any file from 7.3's, whose event attributes are longer.
+SAMPLES = {"7.3": TOP / "tests/data/sinks-v1.data",
+           "6.12": TOP / "tests/data/sinks-v1-6.12.data"}
+SAMPLE = SAMPLES[BASE]
 MAGIC = b"SINK"
 # simpleperf's test data, and the packets that perf 6.1 lists in each file
 CAPTURES = {
@@ -40,15 +43,16 @@ def edited(offset, value):
     return data
 
 
-def test_format_version_1(tmp_path):
-    result = dump(tmp_path, SAMPLE.read_bytes())
+@pytest.mark.parametrize("writer", sorted({BASE, "6.12"}))
+def test_format_version_1(tmp_path, writer):
+    data = SAMPLES[writer].read_bytes()
+    result = dump(tmp_path, data)
     header = parse_header(result.stdout)
     assert [(cpu["name"], cpu["reason"]) for cpu in header.cpus.values()] == [
         ("tmc_etr1", "least-shared"), ("tmc_etr0", "only")]
     assert [sink["size"] for sink in header.sinks.values()] == ["4194304"] * 2
     assert header.hw_ids.keys() == {0, 1}
-    assert packets(result) == packets(dump(tmp_path, SAMPLE.read_bytes(),
-                                           stock=True)) > 20
+    assert packets(result) == packets(dump(tmp_path, data, stock=True)) > 20
 
 
 @pytest.mark.parametrize("offset, value, words", [

@@ -6,6 +6,8 @@ import json
 import re
 import subprocess
 
+import pytest
+
 NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"
 
 
@@ -43,6 +45,7 @@ def test_a_stock_kernel(boot):
         assert "tmc_etr0" in draw(lab.out("lscoresight --dot"))
 
 
+@pytest.mark.on("7.3")
 def test_a_label_stays_text(boot, own_board):
     label = 'a"b\\N <i>&amp; é"]; x -> y'
     with boot(own_board(f"""ETM(0) ETR(etr) WIRE(etm0, 0, etr, 0) &etr {{
