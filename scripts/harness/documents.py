@@ -61,9 +61,9 @@ def sphinx(base: str) -> str:
 
 def checking_the_bindings(work: step.Step, home: Path) -> None:
     host.require(host.SCHEMA)
-    usr = sources.dtschema() / "usr"
-    env = {"PATH": f"{usr}/bin:{step.environment()['PATH']}",
-           "PYTHONPATH": f"{usr}/lib/python3/dist-packages"}
+    tools = sources.dtschema()
+    env = {"PATH": f"{tools}/bin:{step.environment()['PATH']}",
+           "PYTHONPATH": str(tools)}
     work.run(*kernel.MAKE, "O=../out", "DT_SCHEMA_FILES=arm,coresight-",
              "dt_binding_check", cwd=home / "src", env=env)
 

@@ -26,7 +26,8 @@ CHECK = ("flake8", "mypy", "python3-git", "python3-ply", "shellcheck")
 ARM = ("gcc-arm-linux-gnueabihf",)
 SPHINX = ("graphviz", "python3-sphinx", "python3-yaml")
 SCHEMA = ("python3-jsonschema", "python3-libfdt", "python3-rfc3987",
-          "python3-ruamel.yaml", "yamllint")
+          "python3-ruamel.yaml", "yamllint", "python3-pip",
+          "python3-setuptools-scm", "python3-wheel")
 
 
 def missing(packages: tuple[str, ...]) -> list[str]:

@@ -128,6 +128,13 @@ def meson() -> Path:
 
 
 def dtschema() -> Path:
-    """The newest that runs with Debian 12's Python, laid out likewise"""
-    return unpack_download("dtschema", download("trixie", "dt-schema"),
-                           'dpkg-deb -x "$1"/*.deb .')
+    """For PYTHONPATH. Debian's build needs a jsonschema that 12 lacks."""
+    files = download("trixie-backports", "dt-schema", source=True)
+    return unpack_download("dtschema", files, """
+        mkdir source
+        tar -xf "$1"/*.orig.tar.?z -C source --strip-components=1
+        version=$(echo "$1"/*.orig.tar.?z | sed 's/.*_//; s/.orig.*//')
+        SETUPTOOLS_SCM_PRETEND_VERSION=$version python3 -m pip install \
+            --no-index --no-deps --no-build-isolation --target . ./source
+        # Its build asks git which schemas there are.
+        cp -r source/dtschema .""")
