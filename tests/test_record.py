@@ -3,7 +3,7 @@
 
 import pytest
 
-from lab import order, parse_calls
+from lab import order, parse_calls, steps, tour
 
 BOARDS = {"juno": ("etr@20070000", "0-5"), "db410c": ("etr@826000", "0-3")}
 MODES = {"per-thread": "--per-thread", "per-cpu": "", "system-wide": "-a"}
@@ -18,9 +18,9 @@ def lab(boot, request):
 @pytest.mark.parametrize("mode", MODES)
 def test_trace_goes_to_the_etr(lab, mode):
     etr, cpus = BOARDS[lab.guest.machine.board]
-    steps = order(mode, 300)
+    called = order(mode, 300)
     before = {**lab.model("etf*:bytes"), **lab.model("etr*:bytes")}
-    said = lab.record(f"-e cs_etm//u {MODES[mode]} call-order {steps}").stderr
+    said = lab.record(f"-e cs_etm//u {MODES[mode]} call-order {called}").stderr
     after = lab.model("et*:bytes")
 
     assert said.count(f"CoreSight sink: CPUs {cpus} -> tmc_etr0 ]") == 1
@@ -33,16 +33,23 @@ def test_trace_goes_to_the_etr(lab, mode):
         assert header.cpus[cpu] == {**hw_id, "choice": "default",
                                     "reason": "class"}
         assert int(hw_id["id"], 16) == lab.sink_id(etr)
-    assert lab.calls() == [steps]
+    assert lab.calls() == [called]
+
+
+def test_a_thread_moves_between_etms_that_stay_on(lab):
+    """Within a shared sink, perf goes by the order in which trace arrived."""
+    visits = tour([0, 1, 2, 3] * 8)
+    lab.record(f"-e cs_etm//u -a call-order {visits}")
+    assert lab.calls() == [steps(visits)]
 
 
 @pytest.mark.parametrize("mode", ["per-thread", "per-cpu"])
 def test_stock_perf_decodes_the_same(lab, mode):
-    steps = order(mode, 100)
-    lab.record(f"-e cs_etm//u {MODES[mode]} call-order {steps}")
+    called = order(mode, 100)
+    lab.record(f"-e cs_etm//u {MODES[mode]} call-order {called}")
     ours = lab.branches()
     assert ours == lab.branches(stock=True)
-    assert parse_calls(ours) == [steps]
+    assert parse_calls(ours) == [called]
 
 
 @pytest.mark.parametrize("options", ["-qe cs_etm//u", "-e cs_etm/@tmc_etr0/u"])

@@ -133,15 +133,20 @@ static void etm4_close_run(CoreSightEtm4 *s)
     }
 }
 
-/* Unlock, and make room for the next run. */
+/*
+ * Unlock, and make room for the next run. Hold nothing back over a gap: the
+ * thread may go on under another ETM, whose trace must reach the sink later.
+ */
 static void etm4_finish(CoreSightEtm4 *s)
 {
-    bool full = s->encoder.length >= DRAIN_AT;
+    const Etm4Encoder *e = &s->encoder;
+    bool gap = e->need_trace_on && (e->length || e->atom_count);
+    bool full = e->length >= DRAIN_AT;
 
     qemu_mutex_unlock(&s->lock);
-    if (full) {
+    if (full || gap) {
         BQL_LOCK_GUARD();
-        etm4_drain(s, false);
+        etm4_drain(s, gap);
     }
 }
 
@@ -235,8 +240,9 @@ static void etm4_after_el_change(ARMCPU *cpu, void *opaque)
 
     /* A traced ERET is a branch, and etm4_branch() is about to hear of it. */
     if (s->unit.levels && (!s->was_traced || CPU(cpu)->exception_index >= 0)) {
-        QEMU_LOCK_GUARD(&s->lock);
+        qemu_mutex_lock(&s->lock);
         etm4_enter(s, cpu->env.pc);
+        etm4_finish(s);
     }
 }
 
