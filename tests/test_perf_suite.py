@@ -15,7 +15,7 @@ STOCK_TRIES = 4
 
 def failures(lab, which):
     said = lab.guest.run(f"cd /tmp; perf test -v {which} 2>&1", check=False,
-                         timeout=1800).stdout
+                         timeout=5400).stdout
     print(said)
     verdicts = dict(re.findall(r"(?m)^ *(\d+): .*: (Ok|Skip|FAILED)", said))
     assert len(verdicts) == (COUNT[BASE] if which == "coresight"
@@ -23,7 +23,11 @@ def failures(lab, which):
     return " ".join(n for n, verdict in verdicts.items() if verdict != "Ok")
 
 
-@pytest.mark.parametrize("stock", [True, False], ids=["stock", "series"])
+# 6.12's tests have the guest decode megabytes of kernel trace, many times.
+@pytest.mark.parametrize("stock", [
+    pytest.param(True, id="stock", marks=pytest.mark.on("7.3")),
+    pytest.param(False, id="series",
+                 marks=[pytest.mark.slow] * (BASE == "6.12"))])
 def test_they_all_pass(boot, stock):
     """Stock perf's callchain test needs VHE; one test needs a fast CPU."""
     with boot(stock=stock, vhe=stock, icount=True) as lab:

@@ -37,7 +37,9 @@ def test_an_activated_sink_wins(juno):
     assert_idle(juno)
 
 
-@pytest.mark.parametrize("stops", itertools.permutations([0, 1, 4]), ids=str)
+@pytest.mark.parametrize("stops", [
+    pytest.param(stops, marks=[pytest.mark.slow] * (stops[0] != 1))
+    for stops in itertools.permutations([0, 1, 4])], ids=str)
 def test_sources_stop_in_any_order(juno, stops):
     juno.run("for n in 0 1 4; do echo 1 >$D/etm$n/enable_source; done")
     for cpu in stops:
