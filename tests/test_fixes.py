@@ -11,6 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from harness import TOP
 from harness.guest import Lost
 from lab import order, steps, tour
 
@@ -60,9 +61,9 @@ def an_etf_as_sink_and_link(lab):
                                  check=False, perf="perf.stock").returncode)
 
 
-@case("WARNING.*tmc_etr", True, "two-socket")
+@case("WARNING.*tmc_etr", True, TOP / "tests/data/flat-between-sg.dts")
 def one_buffer_for_two_etrs(lab):
-    return traces(lab, "-e cs_etm//u --per-thread", tour([0, 2, 0]))
+    return traces(lab, "-e cs_etm//u --per-thread", tour([0, 1, 0]))
 
 
 @case(False, True, "uneven")
