@@ -14,9 +14,11 @@ with (TOP / "tests/data/boards.tsv").open() as file:
     BOARDS = {row["board"].split("/")[-1][:-4]: row
               for row in csv.DictReader(file, delimiter="\t")}
 
-# 6.12 lacks their graphs, but for MSM8998's, whose ETMs it never probes.
-NEW = ("lemans-evk", "msm8998-mtp", "qcs615-ride", "r8a7740-armadillo800eva",
-       "sm8650-ayaneo-pocket-s2")
+# 6.12 lacks their graphs, but for MSM8998's, whose ETMs it never probes, and
+# SP9863A's, in which it misspells an ETF's in-ports.
+NEW = ("lemans-evk", "msm8998-mtp", "qcs615-ride", "r8a73a4-ape6evm",
+       "r8a7740-armadillo800eva", "sm8450-hdk", "sm8650-ayaneo-pocket-s2",
+       "sp9863a-1h10", "stm32mp135f-dk", "stm32mp157c-dk2")
 QUICK = ("lemans-evk", "msm8998-mtp", "r8a7740-armadillo800eva", "sm8150-hdk")
 BOTH = [pytest.param(True, id="stock", marks=pytest.mark.slow),
         pytest.param(False, id="series")]
