@@ -8,6 +8,7 @@ import pytest
 from lab import BASE
 
 COUNT = {"7.3": 7, "6.12": 6}
+SECONDS = {"7.3": 1800, "6.12": 5400}
 # Two tests take a snapshot. After a lap of the buffer, stock perf saves only
 # what lies before the head, which by chance can be next to nothing.
 STOCK_TRIES = 4
@@ -15,7 +16,7 @@ STOCK_TRIES = 4
 
 def failures(lab, which):
     said = lab.guest.run(f"cd /tmp; perf test -v {which} 2>&1", check=False,
-                         timeout=5400).stdout
+                         timeout=SECONDS[BASE]).stdout
     print(said)
     verdicts = dict(re.findall(r"(?m)^ *(\d+): .*: (Ok|Skip|FAILED)", said))
     assert len(verdicts) == (COUNT[BASE] if which == "coresight"
