@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """`make apply`, `make series` and `make dist`, as a user calls them."""
 
+import re
 import shutil
 import subprocess
 import tarfile
@@ -12,6 +13,7 @@ from harness.files import read, write
 from harness.tree import git
 
 CORE = "drivers/hwtracing/coresight/coresight-core.c"
+POSTINGS = 6
 
 
 @pytest.fixture(autouse=True)
@@ -107,6 +109,17 @@ def test_the_sets_apply_with_git_am(tmp_path, base, drop, monkeypatch):
             .read_text()) != bool(drop)
 
 
+@pytest.mark.parametrize("base", sources.BASES)
+def test_a_posting_has_at_most_15_patches(tmp_path, base):
+    export.mail(base, tmp_path / "sets")
+    assert sorted(path.name for path in tmp_path.glob("sets/*")) == [
+        "1-fixes", "2-selection", "3-capture", "4-perf"]
+    for cover in tmp_path.glob("sets/*/*.eml"):
+        count = len(list(cover.parent.glob(f"{cover.name[:2]}*.patch")))
+        assert count <= 15
+        assert re.search(rf"\[PATCH 0+/{count}\]", cover.read_text())
+
+
 @pytest.mark.parametrize("signoff", [False, True])
 def test_only_the_sender_signs_off(tmp_path, signoff):
     export.mail("7.3", tmp_path / "sets", signoff)
@@ -114,7 +127,7 @@ def test_only_the_sender_signs_off(tmp_path, signoff):
             for path in tmp_path.glob("sets/*/*.patch")} == {signoff}
     covers = [" ".join(path.read_text().split())
               for path in tmp_path.glob("sets/*/*.eml")]
-    assert len(covers) == 4
+    assert len(covers) == POSTINGS
     assert all("not run on silicon" in text and "LLM" in text
                for text in covers)
 
@@ -130,6 +143,7 @@ def test_the_tarball_runs_without_git(tmp_path):
     shutil.rmtree(clone)
 
     top, = (tmp_path / "else where").iterdir()
-    assert len(list(top.glob("series/*/*/*.eml"))) == 4 * len(sources.BASES)
+    assert (len(list(top.glob("series/*/*/*.eml")))
+            == POSTINGS * len(sources.BASES))
     result = make("run", cwd=top)
     assert "CPUs 0-5 -> tmc_etr0" in result.stdout, result.stderr

@@ -171,27 +171,37 @@ def round_trip(project: Project) -> list[str]:
 
 
 def mail(base: str, out: Path, signoff: bool = False) -> None:
-    """Write each set as a cover letter and patches for `git am`."""
+    """Write each set as a cover letter and patches for `git am`.
+
+    SET-2 is the second posting of SET. It shares SET's folder, where its files
+    are numbered from 0100.
+    """
     project = series.linux(base)
-    footing = f"Linux {sources.linux_version(project.source)}"
+    footing = [f"Linux {sources.linux_version(project.source)}"]
     if signoff and tree.committer(project.top) == tree.NOBODY:
         raise Failure("SIGNOFF=1 needs git's user.name and user.email")
     cache.remove(out)
+    folders: dict[str, Path] = {}
     with tree.scratch(project) as where:
-        for number, (group, ((first, cover), *members)) in enumerate(
-                sets(where, "HEAD").items(), 1):
+        for group, ((first, cover), *members) in sets(where, "HEAD").items():
             if not members:
                 continue
-            folder = out / f"{number}-{group}"
-            git(where, "format-patch", "-q", "--cover-letter", "--no-signature",
-                "--signoff" if signoff else "--no-signoff",
-                "-o", folder, f"{first}..{members[-1][0]}")
+            name = re.sub(r"-\d$", "", group)
+            folder = folders.setdefault(
+                name, out / f"{len(folders) + 1}-{name}")
+            posting = len(list(folder.glob("*.eml")))
             title, _, body = cover.partition("\n")
+            draft, *patches = git(
+                where, "format-patch", "--cover-letter", "--no-signature",
+                "--signoff" if signoff else "--no-signoff",
+                "-o", "mail", f"{first}..{members[-1][0]}").split()
+            for patch in patches:
+                write(folder / f"{posting:02}{Path(patch).name[2:]}",
+                      read(where / patch))
             # Not named .patch, so that `git am *.patch` passes over it.
-            draft = folder / "0000-cover-letter.patch"
-            draft.with_suffix(".eml").write_text(
-                draft.read_text().replace("*** SUBJECT HERE ***", title)
-                .replace("*** BLURB HERE ***",
-                         f"{body.strip()}\n\nBased on {footing}."))
-            draft.unlink()
-            footing += f", then '{title}'"
+            (folder / f"{posting:02}00-cover-letter.eml").write_text(
+                (where / draft).read_text()
+                .replace("*** SUBJECT HERE ***", title)
+                .replace("*** BLURB HERE ***", "\n  ".join(
+                    [f"{body.strip()}\n\nIt applies on top of:", *footing])))
+            footing.append(title)
