@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from harness import TOP
-from lab import Lab
+from lab import BASE, Lab
 
 from . import boot, table
 from ._chart import bars
@@ -19,6 +19,8 @@ AUX, USUAL, LONG = "1M", 100_000, 1_000_000
 TRBE_AUX = "8M"
 SWITCHES = 1000
 PERIOD = 1000
+# The one whose figures docs/performance.md gives
+CHARTED_BASE = "7.3"
 MODES = {"per-thread": "--per-thread", "per-CPU": "", "system-wide": "-a"}
 
 
@@ -150,8 +152,9 @@ def main() -> None:
            "Bytes copied per byte kept", "Kernel instructions per MiB kept",
            "Most instructions with interrupts off"],
           (row for board in boards for row in keeping(board, shares)))
-    (TOP / "docs/recovered.svg").write_text(bars(
-        "Instructions recovered on Juno, in % (emulated)", shares))
+    if BASE == CHARTED_BASE:
+        (TOP / "docs/recovered.svg").write_text(bars(
+            "Instructions recovered on Juno, in % (emulated)", shares))
     table("Kernel instructions added to a switch out and in",
           ["Board", "Kernel", "Instructions", "Ratio", "Most of them in"],
           (row for board in boards for row in switching(board)))
