@@ -18,8 +18,8 @@ def debug(boot):
 
 def assert_nothing_is_left(lab):
     lab.run(f"""for file in $D/*/enable_source; do echo 0 >$file; done
-        for driver in {DRIVERS}; do
-            await "modprobe $driver && rmmod $driver"
+        for module in $(ls /sys/module/coresight/holders) coresight; do
+            await "rmmod $module"
         done
         modprobe -a {DRIVERS}""")
     lab.record("-e cs_etm//u --per-thread call-order abc")
