@@ -7,7 +7,7 @@ import shlex
 import subprocess
 import sys
 
-from . import Failure, say, step
+from . import Failure, cache, say, step
 
 BUILD = (
     "bc", "bison", "build-essential", "ccache", "debian-archive-keyring",
@@ -50,5 +50,7 @@ def require(packages: tuple[str, ...]) -> None:
               f"-y --no-install-recommends {shlex.join(wanted)}")
     sudo = "sudo " if os.geteuid() else ""
     command = f"{sudo}sh -c {shlex.quote(script)}"
-    if subprocess.run(command, shell=True, stdout=sys.stderr).returncode:
-        raise Failure(f"cannot install host packages. Run:\n  {command}")
+    # apt-get fails, and does not wait, if another is running.
+    with cache.lock("host-packages"):
+        if subprocess.run(command, shell=True, stdout=sys.stderr).returncode:
+            raise Failure(f"cannot install host packages. Run:\n  {command}")
