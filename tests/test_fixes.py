@@ -120,6 +120,18 @@ def a_cti_after_its_etm_is_reloaded(lab):
     return "etm0" in lab.out("ls $D/cti_cpu0/connections")
 
 
+@case("HARDIRQ-safe -> HARDIRQ-unsafe|inconsistent lock|irq lock inversion", 0,
+      on="6.12", debug=True)
+def a_cti_used_by_perf_and_sysfs(lab):
+    lab.record("-e cs_etm//u -a true")
+    with lab.tracing("etm0", sink="tmc_etr0"):
+        return lab.run("""cd $D/cti_cpu0
+            cat enable powered regs/* channels/* || :
+            echo 0 0 >channels/trigin_attach; echo 0 >channels/chan_gate_disable
+            echo 0 >channels/chan_pulse; echo 1 >regs/intack
+            echo 1 >channels/chan_xtrigs_reset""").returncode
+
+
 @case(0, 1)
 def a_trace_unit_that_is_not_idle(lab):
     return lab.run("""model 'etm*:never-idle=1'; echo 1 >$D/tmc_etr0/enable_sink
