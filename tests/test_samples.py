@@ -45,7 +45,10 @@ def test_cycles_add_up(lab, least):
     text = lab.perf("script", "--itrace=b", "-F", "ip,flags,ipc").stdout
     counts = re.findall(r"IPC: \S+ \((\d+)/(\d+)\)", text)
     instructions, seen = (sum(map(int, each)) for each in zip(*counts))
-    assert 0 <= cycles - seen <= least * text.count("tr strt")
+    # OpenCSD keeps back a count that is the last packet of its AUX record.
+    kept_back = sum(int(count, 16) for count in re.findall(
+        r"Count=(\w+)\n(?!\tIdx)", lab.perf("report", "-D").stdout))
+    assert 0 <= cycles - seen - kept_back <= least * text.count("tr strt")
     assert instructions <= seen
 
 
