@@ -84,6 +84,24 @@ def test_losses_under_the_sanitizers(debug, terms, cpu, stop):
     assert "busy_shift" in debug.branches()
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("terms, target", [
+    ("drain", "-C 1"), ("drain,zerocopy", "-C 1"),
+    ("@tmc_etr1,drain", "--per-thread -t $busy")])
+def test_tracing_goes_on_after_each_loss(debug, terms, target):
+    """perf races with the kernel's disabling of the event, so try often."""
+    for _ in range(3):
+        said = debug.run(f"""taskset -c 1 busy 1000000000 >&- 2>&- & busy=$!
+            perf record -N -o /tmp/lossy -e cs_etm/{terms}/u {target} {SMALL} &
+            for n in {{1..12}}; do grep -q perf $D/*/sink_user; sleep 0.005; done
+            for n in {{1..20}}; do
+                grep -q perf $D/tmc_etr1/sink_user && echo on && break
+            done
+            kill -INT $!; wait $!; kill $busy""", check=False)
+        assert "the AUX buffer was full" in said.stderr
+        assert said.stdout == "on\n"
+
+
 @pytest.mark.parametrize("terms", TERMS)
 def test_a_recording_that_is_killed(debug, terms):
     debug.run(f"""taskset -c 1 busy 1000000000 >&- 2>&- & busy=$!

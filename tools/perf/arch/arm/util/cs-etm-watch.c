@@ -4,11 +4,14 @@
  * was, what was lost, and the trace IDs, which the kernel sends only once.
  */
 
+#include <internal/xyarray.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
 #include <linux/zalloc.h>
+#include <perf/evsel.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
 #include "../../../util/debug.h"
 #include "../../../util/evsel.h"
@@ -28,6 +31,14 @@ static int cpu_of(const struct cs_etm_plan *plan, union perf_event *event)
 	return cpu;
 }
 
+/* After a fault or a refusal, a restart would only fail again. */
+static bool drain_stops(const struct cs_etm_plan *plan, u64 flags, enum cs_etm_loss loss)
+{
+	return flags & PERF_AUX_FLAG_TRUNCATED &&
+	       (loss == CS_ETM_LOSS_AUX_FULL || loss == CS_ETM_LOSS_SINK_FULL) &&
+	       cs_etm_plan__term(plan, "drain");
+}
+
 static void note(struct cs_etm_watch *watch, const struct cs_etm_plan *plan,
 		 union perf_event *event)
 {
@@ -39,6 +50,10 @@ static void note(struct cs_etm_watch *watch, const struct cs_etm_plan *plan,
 		loss = cs_etm_loss__of_aux(event->aux.flags, plan->generation.s[0]);
 		if (loss)
 			cs_etm_losses__add(&watch->losses, loss, cpu_of(plan, event));
+		if (drain_stops(plan, event->aux.flags, loss)) {
+			watch->stopping = true;
+			watch->stopping_cpu.cpu = cpu_of(plan, event);
+		}
 		break;
 	case PERF_RECORD_AUXTRACE:
 		watch->saved += event->auxtrace.size;
@@ -80,6 +95,28 @@ void cs_etm_watch__feed(struct cs_etm_watch *watch, const struct cs_etm_plan *pl
 			note(watch, plan, record);
 		watch->seen = 0;
 	}
+}
+
+/*
+ * The kernel disables an event a little after it has written a TRUNCATED
+ * record. Enabling it in between does nothing, and there may be no later read
+ * to try again. So see the disabling through, before ring buffer @idx's event
+ * is enabled.
+ */
+void cs_etm_watch__settle(struct cs_etm_watch *watch, const struct cs_etm_plan *plan,
+			  int idx)
+{
+	struct perf_evsel *evsel;
+
+	if (!watch->stopping)
+		return;
+
+	watch->stopping = false;
+	evsel = &plan->evsel->core;
+	if (plan->per_thread)
+		ioctl(*(int *)xyarray__entry(evsel->fd, 0, idx), PERF_EVENT_IOC_DISABLE, 0);
+	else
+		perf_evsel__disable_cpu(evsel, perf_cpu_map__idx(evsel->cpus, watch->stopping_cpu));
 }
 
 /* Without them, each file after the first would be decoded by guesswork. */
