@@ -12,6 +12,9 @@ SECONDS = {"7.3": 1800, "6.12": 5400}
 # Two tests take a snapshot. After a lap of the buffer, stock perf saves only
 # what lies before the head, which by chance can be next to nothing.
 STOCK_TRIES = 4
+# One test gives perf a second to start. If the clock leapt whenever the guest
+# waited for a file, a busy host would use that up.
+NO_LEAPS = ("-icount", "sleep=on")
 
 
 def failures(lab, which):
@@ -31,7 +34,7 @@ def failures(lab, which):
                  marks=[pytest.mark.slow] * (BASE == "6.12"))])
 def test_they_all_pass(boot, stock):
     """Stock perf's callchain test needs VHE; one test needs a fast CPU."""
-    with boot(stock=stock, vhe=stock, icount=True) as lab:
+    with boot(stock=stock, vhe=stock, icount=True, options=NO_LEAPS) as lab:
         left = "coresight"
         for _ in range(STOCK_TRIES if stock else 1):
             left = left and failures(lab, left)
