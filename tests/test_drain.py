@@ -93,7 +93,9 @@ def test_tracing_goes_on_after_each_loss(debug, terms, target):
     for _ in range(3):
         said = debug.run(f"""taskset -c 1 busy 1000000000 >&- 2>&- & busy=$!
             perf record -N -o /tmp/lossy -e cs_etm/{terms}/u {target} {SMALL} &
-            for n in {{1..12}}; do grep -q perf $D/*/sink_user; sleep 0.005; done
+            for n in {{1..12}}; do
+                grep -q perf $D/*/sink_user; sleep 0.005
+            done
             for n in {{1..20}}; do
                 grep -q perf $D/tmc_etr1/sink_user && echo on && break
             done
