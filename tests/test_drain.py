@@ -99,7 +99,7 @@ def test_tracing_goes_on_after_each_loss(debug, terms, target):
             for n in {{1..20}}; do
                 grep -q perf $D/tmc_etr1/sink_user && echo on && break
             done
-            kill -INT $!; wait $!; kill $busy""", check=False)
+            kill -INT $!; wait $!; kill $busy; rm /tmp/lossy""", check=False)
         assert "the AUX buffer was full" in said.stderr
         assert said.stdout == "on\n"
 
