@@ -50,6 +50,7 @@ class Guest:
         self.jobs = 0
         self.counts = False
         self.qemu: subprocess.Popen[bytes] | None = None
+        self.lost: Lost | None = None
 
     def __enter__(self) -> "Guest":
         try:
@@ -131,9 +132,10 @@ class Guest:
     def _lost(self, cause: str) -> Lost:
         if self.qemu:
             self.qemu.terminate()
-        return Lost("\n".join(filter(None, [
+        self.lost = Lost("\n".join(filter(None, [
             cause, step.tail(self.qemu_log), step.tail(self.kernel_log, 50),
             f"The kernel log is {self.kernel_log}"])))
+        return self.lost
 
     def check(self) -> None:
         """Fail if the kernel has logged trouble."""
@@ -166,6 +168,8 @@ class Guest:
 
     def submit(self, script: str) -> tuple[Path, Path]:
         """Start a script; return the files that its output is going to."""
+        if self.lost:
+            raise self.lost
         self.jobs += 1
         name = self.job / str(self.jobs)
         name.with_suffix(".sh").write_text(script, errors="surrogateescape")
