@@ -47,6 +47,10 @@ def guest_files():
     return cache.product("symfs", links, build)
 
 
+def in_guest(product):
+    return f"/cache/{product.relative_to(cache.folder('products'))}"
+
+
 def read(command, *words, cwd, stock=False, check=True, symfs=True,
          **options):
     """Run this machine's perf on what the guest recorded.
@@ -122,8 +126,16 @@ class Lab:
 
     def series_perf(self):
         """Our perf's path in the guest, even in a stock one"""
-        built = perf.build(BASE, stock=False)
-        return f"/cache/{built.relative_to(cache.folder('products'))}/bin/perf"
+        return in_guest(perf.build(BASE, stock=False) / "bin/perf")
+
+    def watch_dma(self):
+        """From now on, an ETR's write to a page that the kernel has not mapped
+        for trace is a violation. No buffer may exist yet."""
+        module = programs.test_module(BASE, self.guest.machine.debug,
+                                      "dma-watch")
+        self.run(f"""insmod {in_guest(module)}
+            model "*:mapped-pages=$(</sys/module/dma_watch/parameters/table)"
+            """)
 
     def refusal(self, arguments):
         """What perf record says as it fails"""

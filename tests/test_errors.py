@@ -69,6 +69,14 @@ def test_the_cpus_that_can_are_traced(uneven, mode):
     assert (left_out["choice"], left_out["reason"]) == ("left-out", "no-sink")
 
 
+def test_a_gap_leaves_the_trace_format_alone(uneven):
+    said = uneven.record("-e cs_etm//u --per-thread call-order 0a2b0c").stderr
+    assert "the task ran on a CPU that was not traced" in said
+    flags = [int(word, 16) for word in re.findall(
+        r"PERF_RECORD_AUX .* flags: (\w+)", uneven.header().text)]
+    assert any(flags) and not any(each & 0xff00 for each in flags)
+
+
 @pytest.mark.parametrize("cpus, cause", [
     ("0,2", "CPU 2: no sink can be reached"), ("3", "CPU 3: there is no ETM")])
 def test_a_cpu_that_was_asked_for(uneven, cpus, cause):
@@ -86,13 +94,12 @@ def test_a_sink_that_is_held(juno, mode):
             juno, "-e cs_etm//u -C 1 true")
 
 
-def test_a_sink_that_is_taken_after_the_start(juno):
-    said = juno.run("""MEANWHILE='echo 1 >$D/etm5/enable_source' attach \
-        perf record -N -e cs_etm//u --per-thread -- \
-        taskset -c 1 call-order -w abc
-        echo 0 >$D/etm5/enable_source""").stderr
-    assert "the sink was busy" in said
-    assert "nothing was captured" in said
+def test_a_latecomer_is_refused_while_the_first_task_sleeps(juno):
+    with juno.recording("-e cs_etm//u") as held:
+        assert f"held by another recording (pid {held.pid})" in refusal(
+            juno, "-e cs_etm//u true")
+        assert "busy" in juno.run("echo 1 >$D/etm5/enable_source",
+                                  check=False).stderr
 
 
 def test_nothing_ran(juno):

@@ -15,6 +15,13 @@ def lab(boot):
         yield lab
 
 
+@pytest.fixture(scope="module")
+def db410c(boot):
+    with boot("db410c", icount=True) as lab:
+        lab.run("taskset -p -c 0 1")
+        yield lab
+
+
 def assert_recovers(lab):
     assert set(lab.out("cat $D/*/sink_user").split()) == {"none"}
     assert "lost" not in lab.record(RECORD).stderr
@@ -59,7 +66,48 @@ def test_after_a_warm_boot(boot, claim):
     faults = [f"{node}:claim={claim}" for node in (ETR, ETF, ETM, "funnel*")]
     with boot("db410c", faults=[*faults, f"{ETR}:running=1",
                                 f"{ETF}:running=1"]) as lab:
+        assert "busy until /dev/tmc_etr0 is read" in lab.dmesg()
+        said = lab.record(RECORD).stderr
+        assert "left running" in said and "nothing was captured" in said
+        assert "No data" in lab.run("cat /dev/tmc_etr0", check=False).stderr
+        lab.run("cat /dev/tmc_etf0")
         assert_recovers(lab)
+
+
+def test_a_session_does_not_destroy_what_a_running_tmc_holds(boot, own_board):
+    with boot(own_board("""ETM(0) STATIC_REPLICATOR(split) ETR(etr) ETF(etf)
+            WIRE(etm0, 0, split, 0) WIRE(split, 0, etr, 0)
+            WIRE(split, 1, etf, 0)"""), faults=["etf:running=1"]) as lab:
+        # Trace leaves by both of the replicator's outputs.
+        lab.record(RECORD)
+        lab.record("-e cs_etm/@tmc_etf0/u call-order abc", check=False)
+        assert lab.trace_ids("tmc_etf0") == {0x10}
+        lab.record("-e cs_etm/@tmc_etf0/u call-order abc")
+        assert lab.calls() == ["abc"]
+
+
+@pytest.mark.parametrize("terms, fault", [
+    ("", "not-ready"), ("drain", "flush-hang"), ("drain", "not-ready"),
+    ("drain,zerocopy", "not-ready"), ("@tmc_etf0,drain", "not-ready")])
+def test_tracing_goes_on_after_a_timeout(db410c, terms, fault):
+    """With drain, it strikes as the sink is emptied; without, at the start."""
+    node = ETF if "etf" in terms else ETR
+    db410c.model(f"{node}:{fault}={int(not terms)}")
+    with db410c.recording(f"-e cs_etm/{terms}/u -C 1 -m ,16M"):
+        db410c.run(f"""model {node}:{fault}=1; taskset -c 1 busy 1000000
+            model {node}:{fault}=0; sleep 0.2; taskset -c 1 call-order abc""")
+    assert "timed out or failed" in db410c.out("cat /tmp/held.data.said")
+    assert db410c.calls("held.data") == ["abc"]
+
+
+def test_the_report_leaves_another_clusters_funnel_alone(boot):
+    """The event holds that funnel's runtime PM, which firmware may ignore."""
+    with boot("two-socket") as lab:
+        lab.run("""model funnel1:dead=1 etr0:flush-hang=1
+            taskset -c 0 perf record -N -e cs_etm//u --per-thread sleep 1""")
+        log = lab.dmesg()
+        assert re.search(r"funnel\d: was idle; not read", log), log
+        assert re.search(r"funnel\d: was in use; now", log), log
 
 
 def test_an_external_debugger_is_left_alone(boot):

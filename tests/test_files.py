@@ -55,6 +55,15 @@ def test_format_version_1(tmp_path, writer):
     assert packets(result) == packets(dump(tmp_path, data, stock=True)) > 20
 
 
+def test_a_gap_with_its_reason_in_the_format_byte(tmp_path):
+    """Recorded on 6.12, so that both bases read it"""
+    data = (TOP / "tests/data/gap-in-format-byte.data").read_bytes()
+    assert "flags: 0x1004" in dump(tmp_path, data).stdout
+    assert "the task ran on a CPU that was not traced" in read(
+        "script", "-i", "perf.data", "--itrace=e", cwd=tmp_path,
+        symfs=False).stderr
+
+
 @pytest.mark.parametrize("offset, value, words", [
     (-1, 2, "version: 2 (skipped"), (-4, 200, "damaged")])
 def test_an_extension_that_cannot_be_read(tmp_path, offset, value, words):

@@ -183,6 +183,7 @@ def a_source_stops_while_its_sink_is_read(lab):
 
 @case(False, True, faults=["etr@826000:running=1"])
 def a_tmc_left_running(lab):
+    lab.run("cat /dev/tmc_etr0", check=False)
     return traces(lab, "-e cs_etm//u --per-thread", "abc")
 
 

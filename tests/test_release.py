@@ -13,7 +13,7 @@ from harness.files import read, write
 from harness.tree import git
 
 CORE = "drivers/hwtracing/coresight/coresight-core.c"
-POSTINGS = 6
+POSTINGS = 7
 
 
 @pytest.fixture(autouse=True)
@@ -113,7 +113,7 @@ def test_the_sets_apply_with_git_am(tmp_path, base, drop, monkeypatch):
 def test_a_posting_has_at_most_15_patches(tmp_path, base):
     export.mail(base, tmp_path / "sets")
     assert sorted(path.name for path in tmp_path.glob("sets/*")) == [
-        "1-fixes", "2-selection", "3-capture", "4-perf"]
+        "1-fixes", "2-safety", "3-selection", "4-capture", "5-perf"]
     for cover in tmp_path.glob("sets/*/*.eml"):
         count = len(list(cover.parent.glob(f"{cover.name[:2]}*.patch")))
         assert count <= 15

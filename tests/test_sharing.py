@@ -74,3 +74,67 @@ def test_an_etf_has_one_role(juno, first, second):
             echo 0 >$D/{second}/enable_sink""", check=False).stderr
     juno.record(f"-e cs_etm/@{second}/u -C 1 taskset -c 1 call-order abc")
     assert juno.calls() == ["abc"]
+
+
+def test_a_latecomer_gets_the_sink_when_it_is_free(boot):
+    with boot("two-socket") as lab:
+        lab.run("echo 1 >$D/etm3/enable_source")
+        said = lab.run("""taskset -c 2 perf record -N -e cs_etm//u \\
+            --per-thread -- bash -c 'echo 0 >$D/etm3/enable_source
+                                     sleep 0.1; exec call-order abc'""").stderr
+        assert "the sink was busy" in said
+        assert lab.calls() == ["abc"]
+
+
+def test_tasks_take_turns_at_a_trbe_but_sysfs_cannot_divert_it(boot):
+    with boot("mixed-trbe") as lab:
+        with lab.recording("-e cs_etm//u --per-thread"):
+            said = lab.record("-e cs_etm//u --per-thread taskset -c 0 "
+                              "call-order abc").stderr
+            assert "busy" not in said and lab.calls() == ["abc"]
+            assert "busy" in lab.run("echo 1 >$D/ete0/enable_source",
+                                     check=False).stderr
+
+
+def test_a_reader_cannot_take_an_etf_from_a_sleeping_task(juno):
+    with juno.tracing("etm0", sink="tmc_etf0"):
+        pass
+    with juno.recording("-e cs_etm//u"):
+        assert "busy" in juno.run("cat /dev/tmc_etf0", check=False).stderr
+    juno.run("cat /dev/tmc_etf0 >/dev/null")
+
+
+def test_a_link_that_comes_late_cannot_join_two_recordings(boot, own_board):
+    with boot(own_board("""ETM(0) ETM(1) ETR(etr0) ETR(etr1)
+            STATIC_REPLICATOR(split) STATIC_FUNNEL(join)
+            WIRE(etm0, 0, split, 0) WIRE(split, 0, etr0, 0)
+            WIRE(split, 1, join, 0) WIRE(etm1, 0, join, 1)
+            WIRE(join, 0, etr1, 0)""")) as lab:
+        lab.run("rmmod coresight-funnel")
+        with lab.recording("-e cs_etm//u -C 0"):
+            lab.run("modprobe coresight-funnel")
+            assert "busy" in lab.refusal("-e cs_etm//u -C 1 true")
+        lab.record("-e cs_etm//u -C 1 true")
+
+
+def test_a_lone_user_has_the_usual_trace_ids(boot, own_board):
+    """simpleperf takes them to be 0x10 + 2 * cpu."""
+    with boot(own_board("""ETM(0) ETM(1) ETR(etr0) ETR(etr1)
+            REPLICATOR(replicator) FUNNEL(funnel)
+            WIRE(etm1, 0, replicator, 0) WIRE(replicator, 0, etr1, 0)
+            WIRE(replicator, 1, funnel, 1) WIRE(etm0, 0, funnel, 0)
+            WIRE(funnel, 0, etr0, 0)""")) as lab:
+        for mode in ("", "--per-thread"):
+            lab.record(f"-e cs_etm//u {mode} call-order 0a1b")
+            assert trace_ids(lab.share / "perf.data") == {0x10, 0x12}
+
+
+def test_sysfs_goes_back_to_its_usual_trace_id(boot):
+    with boot("two-etr-dynamic") as lab:
+        def trace_id():
+            with lab.tracing("etm1", sink="tmc_etr1"):
+                return int(lab.show("etm1/mgmt/trctraceid")[0], 16)
+
+        with lab.recording("-e cs_etm/@tmc_etr0/u -C 0"):
+            assert trace_id() // 16 != 1
+        assert trace_id() == 0x12

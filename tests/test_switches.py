@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""A path is kept while its thread is briefly away, and is in nobody's way."""
+"""A path is kept while its thread is briefly away, and no longer."""
 
 import pytest
 
@@ -33,15 +33,10 @@ def switching(lab):
     lab.run(f"pkill -KILL -P {pid}; await '! kill -0 {pid}'")
 
 
-def test_sysfs_takes_over_at_once(lab, switching):
-    lab.run(f"""{ABOVE} 'for n in 1 2 3 4 5 6 7 8; do sleep 0.003
-        echo 1 >$D/etm2/enable_source; echo 0 >$D/etm2/enable_source; done'""")
-
-
 def test_the_path_is_given_up_after_a_tick(lab, switching):
     assert lab.out(f"""{ABOVE} 'sleep 0.003
         end=$((${{EPOCHREALTIME/.}} + 25000))
-        read user <$D/tmc_etr0/sink_user; echo ${{user%% *}}
+        read sink <$D/etm0/active_sink; echo "[$sink]"
         while ((${{EPOCHREALTIME/.}} < end)); do :; done
-        read user <$D/tmc_etr0/sink_user; echo $user'""").split() == [
-            "perf", "none"]
+        read sink <$D/etm0/active_sink; echo "[$sink]"'""").split() == [
+            "[tmc_etr0]", "[]"]

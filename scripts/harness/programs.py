@@ -32,6 +32,21 @@ def tools(base: str, files: Files | None = None) -> Path:
     return cache.product("tools", (source.name, overlay), build)
 
 
+def test_module(base: str, debug: bool, name: str) -> Path:
+    """One of the kernel modules in tests/module/"""
+    files = read_all(TOP / "tests/module", f"{name}.c")
+
+    def build(out: Path) -> None:
+        with (step.Step(f"building {name}") as work, kernel.driver_tree(
+                base, debug, kernel.driver_files(base), work) as tree):
+            write(out / f"{name}.c", files[f"{name}.c"])
+            (out / "Kbuild").write_text(f"obj-m := {name}.o\n")
+            work.run(*kernel.MAKE, f"M={out}", "modules", cwd=tree)
+
+    key = (kernel.image(base, debug).name, files)
+    return cache.product("test-module", key, build) / f"{name}.ko"
+
+
 def workloads() -> Path:
     """A program in bin/ for each .c and .sh file in a guest/ folder."""
     files = read_all(TOP / "scripts/guest", "*.c")

@@ -15,7 +15,6 @@
 #include <linux/cpumask.h>
 #include <linux/perf/arm_pmu.h>
 #include <linux/perf_event.h>
-#include <linux/sched.h>
 
 #include "coresight-etm-perf.h"
 #include "coresight-priv.h"
@@ -52,8 +51,16 @@ static bool etm_has_privileged_terms(struct perf_event *event)
 	       ATTR_CFG_GET_FLD(&event->attr, cc_override);
 }
 
-/* Unlike a missing path, a term that one CPU would ignore is never let pass. */
-static int etm_check_terms(struct perf_event *event, struct coresight_path *path)
+/**
+ * etm_perf_check_terms() - check that a path can do what an event asks
+ * @event: The event.
+ * @path: A new path. One that was built earlier may have had other devices.
+ *
+ * Unlike a missing path, a term that one CPU would ignore is never let pass.
+ *
+ * Return: 0, or an error that names the cause.
+ */
+int etm_perf_check_terms(struct perf_event *event, struct coresight_path *path)
 {
 	struct coresight_device *source = coresight_get_source(path);
 	struct coresight_device *sink = coresight_get_sink(path);
@@ -66,16 +73,9 @@ static int etm_check_terms(struct perf_event *event, struct coresight_path *path
 			return -EOPNOTSUPP;
 	}
 
-	if (etm_perf_zerocopy(event) && !coresight_is_percpu_sink(sink)) {
-		if (!sink_ops(sink)->restart)
-			return -EMEDIUMTYPE;
-
-		/*
-		 * An ETR that cannot scatter needs long runs of pages. They can
-		 * only be asked for by PMU, so do not until someone has a use.
-		 */
-		event->pmu->capabilities |= PERF_PMU_CAP_AUX_PREFER_LARGE;
-	}
+	if (etm_perf_zerocopy(event) && !coresight_is_percpu_sink(sink) &&
+	    !sink_ops(sink)->restart)
+		return -EMEDIUMTYPE;
 
 	if (source_ops(source)->check_perf)
 		return source_ops(source)->check_perf(source, event);
@@ -98,11 +98,8 @@ static int etm_try_cpu(struct perf_event *event, int cpu,
 		return etm_error_rank(*cpu_err) < 0 ? *cpu_err : 0;
 	}
 
-	ret = etm_check_terms(event, path);
-	path->owner = task_pid_nr(current);
+	ret = etm_perf_check_terms(event, path);
 	*cpu_err = coresight_usage_check(path);
-	if (*cpu_err && etm_park_release_all())
-		*cpu_err = coresight_usage_check(path);
 
 	/*
 	 * A tool opens an event for each CPU before it maps any. Hold on to the
@@ -110,7 +107,7 @@ static int etm_try_cpu(struct perf_event *event, int cpu,
 	 */
 	sink = coresight_get_sink(path);
 	if (event->cpu >= 0)
-		event->pmu_private = get_device(&sink->dev);
+		etm_perf_private(event)->id_sink = to_coresight_device(get_device(&sink->dev));
 	else
 		coresight_trace_id_perf_stop(&sink->perf_sink_id_map);
 
@@ -141,7 +138,7 @@ static int etm_try_cpus(struct perf_event *event,
 
 /**
  * etm_perf_open() - check that a new event could trace, as things are now
- * @event: The event. Call etm_perf_close() on it, whatever the result.
+ * @event: One that is not inherited. Call etm_perf_close() on it, whatever the result.
  *
  * Context: Sleeps.
  * Return: 0, or an error that names the cause.
@@ -152,10 +149,6 @@ int etm_perf_open(struct perf_event *event)
 	u32 config_id = ATTR_CFG_GET_FLD(&event->attr, configid);
 	struct coresight_device *sink = NULL;
 	int ret;
-
-	/* An inherited event uses its parent's session, and must not fail fork(). */
-	if (event->parent)
-		return 0;
 
 	if (etm_has_privileged_terms(event) && !perfmon_capable())
 		return -EACCES;
@@ -187,12 +180,11 @@ int etm_perf_open(struct perf_event *event)
  */
 void etm_perf_close(struct perf_event *event)
 {
-	struct device *sink = event->pmu_private;
+	struct coresight_device *sink = etm_perf_private(event)->id_sink;
 
 	if (!sink)
 		return;
 
-	event->pmu_private = NULL;
-	coresight_trace_id_perf_stop(&to_coresight_device(sink)->perf_sink_id_map);
-	put_device(sink);
+	coresight_trace_id_perf_stop(&sink->perf_sink_id_map);
+	put_device(&sink->dev);
 }

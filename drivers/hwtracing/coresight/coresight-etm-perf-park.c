@@ -7,8 +7,8 @@
  * tick is parked: its source is disabled and its sink is stopped and empty, but
  * nothing is given up. If the task comes back, only the sink has to be restarted.
  *
- * Nobody waits for a parked path. It is released by whoever it is in the way of,
- * before its CPU loses power, and in any case after a tick.
+ * No event waits for a parked path. It is released by whichever it is in the way
+ * of, before its CPU loses power, and in any case after a tick.
  */
 
 #include <linux/cleanup.h>
@@ -61,13 +61,8 @@ static bool etm_park_release(struct etm_park *park)
 	return __etm_park_release(park);
 }
 
-/**
- * etm_park_release_all() - disable every parked path
- *
- * Context: Any but NMI, and with no sink's perf_lock held.
- * Return: Whether there was one.
- */
-bool etm_park_release_all(void)
+/* Returns whether any path was parked. No sink's perf_lock may be held. */
+static bool etm_park_release_all(void)
 {
 	bool found = false;
 	int cpu;
@@ -121,7 +116,7 @@ int etm_park_enable_path(struct coresight_path *path)
 	}
 
 	ret = etm_park_take(path);
-	if (ret == -EBUSY && etm_park_release_all())
+	if (ret == -EBUSY && path->claimed && etm_park_release_all())
 		ret = etm_park_take(path);
 
 	return ret;

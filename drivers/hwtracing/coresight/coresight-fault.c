@@ -9,7 +9,7 @@
  * A fault is found under raw spinlocks, in the scheduler or in an NMI. There we
  * only read the failing device, which must be powered, and mark the devices and
  * connections that are in use. A work item does the printing, and reads those
- * other devices that are still powered.
+ * other devices that it can be sure are powered.
  */
 
 #include <linux/atomic.h>
@@ -69,26 +69,38 @@ static void coresight_take_reading(void *data)
 		reading->values[i] = coresight_read32(reading->csdev, regs[i].offset);
 }
 
-static bool coresight_read_if_powered(struct coresight_reading *reading)
+/*
+ * Runtime PM does not tell the whole story: a funnel or an ETF may lose power
+ * with its cluster, where firmware says nothing of that. So read a device only
+ * from a CPU that was tracing through it, which keeps the cluster awake.
+ *
+ * Returns why it was not read, or NULL.
+ */
+static const char *coresight_read_if_powered(struct coresight_reading *reading)
 {
 	struct coresight_device *csdev = reading->csdev;
 	int in_use = pm_runtime_get_if_in_use(csdev->dev.parent);
-	bool read = true;
+	bool was_enabled = csdev->fault_serial == report.serial;
+	int ret = -ENXIO;
 
-	/* Without runtime PM, trust only a device that was working just now. */
-	if (!in_use || (in_use < 0 && csdev->fault_serial != report.serial))
-		return false;
+	if (!in_use)
+		return "not powered";
 
-	if (coresight_is_percpu_source(csdev))
-		read = !smp_call_function_single(csdev->cpu, coresight_take_reading,
-						 reading, true);
-	else
+	if (coresight_is_percpu_source(csdev) && (was_enabled || in_use > 0)) {
+		ret = smp_call_function_single(csdev->cpu, coresight_take_reading,
+					       reading, true);
+	} else if (was_enabled && csdev->fault_cpu >= 0) {
+		ret = smp_call_function_single(csdev->fault_cpu, coresight_take_reading,
+					       reading, true);
+	} else if (was_enabled) {
 		coresight_take_reading(reading);
+		ret = 0;
+	}
 
 	if (in_use > 0)
 		pm_runtime_put(csdev->dev.parent);
 
-	return read;
+	return ret ? "not read" : NULL;
 }
 
 static void coresight_describe_regs(struct seq_buf *line,
@@ -96,6 +108,7 @@ static void coresight_describe_regs(struct seq_buf *line,
 {
 	const struct coresight_reg *regs = coresight_regs(csdev);
 	struct coresight_reading reading = { .csdev = csdev };
+	const char *why_not;
 
 	if (!regs)
 		return;
@@ -103,11 +116,11 @@ static void coresight_describe_regs(struct seq_buf *line,
 	if (csdev == report.reading.csdev) {
 		reading = report.reading;
 		seq_buf_puts(line, "; then");
-	} else if (coresight_read_if_powered(&reading)) {
-		seq_buf_puts(line, "; now");
 	} else {
-		seq_buf_puts(line, "; not powered");
-		return;
+		why_not = coresight_read_if_powered(&reading);
+		seq_buf_printf(line, "; %s", why_not ?: "now");
+		if (why_not)
+			return;
 	}
 
 	for (int i = 0; i < MAX_REGS && regs[i].name; i++)

@@ -19,6 +19,7 @@
  *		It nests inside coresight_mutex.
  * @devices:	Every device, by vertex.link.
  * @generation:	Grows with every change.
+ * @links:	The number of links that have ever been connected.
  * @counted:	The generation for which each vertex.nr_cpus is right.
  * @walks:	The number of walks so far, which names the latest.
  * @visits:	The number of times that they have entered a device.
@@ -28,6 +29,7 @@ struct coresight_graph {
 	struct mutex lock;
 	struct list_head devices;
 	u64 generation;
+	u64 links;
 	u64 counted;
 	u64 walks;
 	u64 visits;

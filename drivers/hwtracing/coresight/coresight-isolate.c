@@ -30,13 +30,12 @@
 #include "coresight-graph.h"
 #include "coresight-isolate.h"
 #include "coresight-priv.h"
-#include "coresight-trace-id.h"
-#include "coresight-usage.h"
 
 #define ID_GROUP_SIZE	16
 
 /* The path does not hold those that are not on it, so only compare them. */
 struct coresight_spill {
+	u64 links;
 	int count;
 	struct coresight_device *devices[] __counted_by(count);
 };
@@ -106,6 +105,7 @@ int coresight_isolate_survey(struct coresight_path *path)
 	if (!path->spill)
 		return -ENOMEM;
 
+	path->spill->links = coresight_graph.links;
 	path->spill->count = count;
 	for (csdev = source; csdev; csdev = csdev->vertex.queued)
 		path->spill->devices[--count] = csdev;
@@ -143,6 +143,10 @@ bool coresight_isolate_possible(struct coresight_path *a,
 {
 	struct coresight_node *on_a = coresight_meet(a, b);
 	struct coresight_node *on_b = coresight_meet(b, a);
+
+	/* The older spill lacks whatever a link that came since has joined to it. */
+	if (a->spill->links != b->spill->links)
+		return false;
 
 	if (!on_a || !on_b)
 		return !on_a && !on_b;
@@ -217,63 +221,19 @@ void coresight_isolate_leave(struct coresight_path *path)
 	}
 }
 
-/* Add the IDs that perf has given out for the other sinks behind a replicator. */
-static void coresight_rival_ids(struct coresight_path *path,
-				struct coresight_device *replicator,
-				unsigned long *ids)
-{
-	struct coresight_device *csdev;
-	struct coresight_walk walk;
-
-	guard(mutex)(&coresight_graph.lock);
-	coresight_walk_start(&walk, &coresight_graph, replicator,
-			     CORESIGHT_BREADTH_FIRST);
-	while ((csdev = coresight_walk_next(&walk))) {
-		if (csdev != coresight_get_sink(path))
-			bitmap_or(ids, ids, csdev->perf_sink_id_map.used_ids,
-				  CORESIGHT_TRACE_IDS_MAX);
-	}
-}
-
 /**
- * coresight_isolate_steer_id() - get a CPU a trace ID that can be filtered
- * @path: A new path, which has no trace ID yet.
- * @id_map: Where its ID comes from, or NULL for sysfs.
- * @avoid: Other IDs that it had better not get, or NULL.
+ * coresight_isolate_rival_ids() - find the IDs that a filter would take for another's
+ * @path: A new path.
+ * @other: Another owner's.
+ * @ids: A bitmap, to which they are added. None are, if no filter is of use.
  *
- * This is only a preference, made without locking the maps. What counts is
- * coresight_isolate_possible(), when the path is enabled.
- *
- * Context: Takes the graph's lock.
+ * Context: Any.
  */
-void coresight_isolate_steer_id(struct coresight_path *path,
-				struct coresight_trace_id_map *id_map,
-				const unsigned long *avoid)
+void coresight_isolate_rival_ids(struct coresight_path *path,
+				 struct coresight_path *other, unsigned long *ids)
 {
-	struct coresight_device *source = coresight_get_source(path);
-	DECLARE_BITMAP(ids, CORESIGHT_TRACE_IDS_MAX) = { };
-	struct coresight_node *nd;
-	int first;
+	struct coresight_node *nd = coresight_meet(path, other);
 
-	if (!coresight_is_percpu_source(source))
-		return;
-
-	/* The first replicator has the others behind it. */
-	list_for_each_entry(nd, &path->path_list, link) {
-		if (coresight_can_filter(nd->csdev)) {
-			coresight_rival_ids(path, nd->csdev, ids);
-			if (id_map)
-				coresight_usage_sysfs_ids(ids);
-			break;
-		}
-	}
-
-	for (first = 0; first < CORESIGHT_TRACE_IDS_MAX; first += ID_GROUP_SIZE) {
-		if (bitmap_read(ids, first, ID_GROUP_SIZE))
-			bitmap_set(ids, first, ID_GROUP_SIZE);
-	}
-	if (avoid)
-		bitmap_or(ids, ids, avoid, CORESIGHT_TRACE_IDS_MAX);
-
-	coresight_trace_id_avoid(source->cpu, id_map, ids);
+	if (nd && coresight_can_filter(nd->csdev))
+		bitmap_set(ids, round_down(other->trace_id, ID_GROUP_SIZE), ID_GROUP_SIZE);
 }

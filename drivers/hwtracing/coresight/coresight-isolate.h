@@ -16,8 +16,7 @@ void coresight_isolate_from(struct coresight_path *path,
 			    struct coresight_path *other);
 void coresight_isolate_enter(struct coresight_path *path);
 void coresight_isolate_leave(struct coresight_path *path);
-void coresight_isolate_steer_id(struct coresight_path *path,
-				struct coresight_trace_id_map *id_map,
-				const unsigned long *avoid);
+void coresight_isolate_rival_ids(struct coresight_path *path,
+				 struct coresight_path *other, unsigned long *ids);
 
 #endif

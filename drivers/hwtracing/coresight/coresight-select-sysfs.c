@@ -7,9 +7,6 @@
 #include <linux/cleanup.h>
 #include <linux/coresight.h>
 #include <linux/device.h>
-#include <linux/pid.h>
-#include <linux/pid_namespace.h>
-#include <linux/rcupdate.h>
 #include <linux/string.h>
 #include <linux/sysfs.h>
 
@@ -144,9 +141,7 @@ static ssize_t sink_owner_show(struct device *dev,
 	pid_t owner;
 
 	coresight_usage_user(to_coresight_device(dev), &owner);
-
-	guard(rcu)();
-	return sysfs_emit(buf, "%d\n", pid_vnr(find_pid_ns(owner, &init_pid_ns)));
+	return sysfs_emit(buf, "%d\n", owner);
 }
 static DEVICE_ATTR_ADMIN_RO(sink_owner);
 

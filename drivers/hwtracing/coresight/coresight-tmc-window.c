@@ -76,6 +76,25 @@ void tmc_etr_window_swap(struct etr_buf *etr_buf)
 	tmc_etr_window_set(etr_buf, etr_buf->window.offset ? 0 : half, half);
 }
 
+/*
+ * A buffer is in halves for an event that drains it, and whole for any other. The
+ * one that starts the ETR decides, and one that cannot use it so must wait.
+ */
+int tmc_etr_window_join(struct etr_buf *etr_buf, bool drain, bool first)
+{
+	bool whole = etr_buf->window.size == etr_buf->size;
+
+	if (!first)
+		return drain && whole ? -EBUSY : 0;
+
+	if (drain && whole)
+		tmc_etr_window_swap(etr_buf);
+	else if (!drain && !whole)
+		tmc_etr_window_set(etr_buf, 0, etr_buf->size);
+
+	return 0;
+}
+
 /* How far into its window the ETR has got, on this lap */
 unsigned long tmc_etr_window_level(struct etr_buf *etr_buf, u64 rwp)
 {
@@ -154,7 +173,10 @@ size_t tmc_etr_level(struct coresight_device *csdev, size_t *room)
 	struct tmc_drvdata *drvdata = dev_get_drvdata(csdev->dev.parent);
 
 	*room = drvdata->perf_buf->window.size;
-	if (readl_relaxed(drvdata->base + TMC_STS) & (TMC_STS_FULL | TMC_STS_MEMERR))
+
+	/* One that has failed, or did not restart, has to be tried again. */
+	if (!tmc_is_enabled(drvdata) ||
+	    readl_relaxed(drvdata->base + TMC_STS) & (TMC_STS_FULL | TMC_STS_MEMERR))
 		return *room;
 
 	return tmc_etr_window_level(drvdata->perf_buf, tmc_read_rwp(drvdata));

@@ -11,6 +11,7 @@ struct tmc_drvdata;
 
 void tmc_etr_window_set(struct etr_buf *etr_buf, unsigned long offset, unsigned long size);
 void tmc_etr_window_swap(struct etr_buf *etr_buf);
+int tmc_etr_window_join(struct etr_buf *etr_buf, bool drain, bool first);
 void tmc_etr_window_dma_sync(struct etr_buf *etr_buf, unsigned long offset,
 			     unsigned long size, bool for_cpu);
 unsigned long tmc_etr_window_level(struct etr_buf *etr_buf, u64 rwp);

@@ -13,6 +13,7 @@
 #include <linux/perf_event.h>
 #include <linux/slab.h>
 
+#include "coresight-etm-perf-session.h"
 #include "coresight-priv.h"
 #include "coresight-tmc.h"
 #include "coresight-tmc-window.h"
@@ -57,7 +58,8 @@ static unsigned long tmc_etr_run_length(struct etr_buf *etr_buf, unsigned long h
 	if (etr_buf->mode != ETR_MODE_FLAT)
 		return etr_buf->size - offset;
 
-	if (offset < window->offset || offset >= window->run_end) {
+	if (offset < window->run_start || offset >= window->run_end) {
+		window->run_start = page << PAGE_SHIFT;
 		while (++page < etr_buf->size >> PAGE_SHIFT &&
 		       daddrs[page] == daddrs[page - 1] + PAGE_SIZE)
 			;
@@ -117,7 +119,6 @@ static unsigned long tmc_etr_zerocopy_wrap(struct etr_buf *etr_buf,
 					   struct perf_output_handle *handle)
 {
 	struct etr_window *window = &etr_buf->window;
-	struct perf_event *event = handle->event;
 	unsigned long start = handle->head;
 	unsigned long newer = etr_buf->offset - window->offset;
 
@@ -129,8 +130,7 @@ static unsigned long tmc_etr_zerocopy_wrap(struct etr_buf *etr_buf,
 	if (!newer)
 		return window->size;
 
-	perf_aux_output_end(handle, window->size - newer);
-	if (!perf_aux_output_begin(handle, event))
+	if (!etm_session_next_record(etm_session_of(handle), window->size - newer))
 		return 0;
 
 	handle->head = start + etr_buf->size + newer;

@@ -16,6 +16,16 @@ enum { SG_LAST = 1, SG_DATA, SG_LINK };
 
 #define SG_PAGE_SIZE 0x1000
 
+/*
+ * Not in the hardware: the guest can say which of its 4 KiB pages are trace
+ * buffers, in a table that it keeps up to date. A byte follows for each page,
+ * from address 0, and is not 0 while the page is mapped.
+ */
+typedef struct MappedPages {
+    uint32_t nr_pages;
+    uint32_t strayed;
+} MappedPages;
+
 /* A CATU or a CTCU is joined to the ETR's output, though no trace goes there */
 static CoreSightConnection *etr_helper(CoreSightTmc *s, const char *type)
 {
@@ -98,13 +108,35 @@ static bool etr_advance(CoreSightTmc *s)
     return etr_rewind(s);
 }
 
+/* A stray write is blamed on the device that chose its address, and dropped. */
+static bool etr_write(CoreSightTmc *s, CoreSightDevice *last, uint64_t address,
+                      const uint8_t *frame)
+{
+    uint64_t table = (uint64_t)s->fault_mapped_pages * SG_PAGE_SIZE;
+    uint64_t page = address / SG_PAGE_SIZE;
+    MappedPages header;
+    uint8_t mapped = 0;
+
+    if (table && coresight_dma_read(table, &header, sizeof(header))) {
+        if (page < le32_to_cpu(header.nr_pages)) {
+            coresight_dma_read(table + sizeof(header) + page, &mapped, 1);
+        }
+        if (!mapped) {
+            coresight_violation(last, "stray-write", "to 0x%" PRIx64, address);
+            header.strayed = cpu_to_le32(1);
+            return coresight_dma_write(table, &header, sizeof(header));
+        }
+    }
+    return coresight_dma_write(address, frame, CORESIGHT_FRAME_SIZE);
+}
+
 bool tmc_etr_store(CoreSightTmc *s, const uint8_t *frame)
 {
     CoreSightConnection *catu = etr_helper(s, TYPE_CORESIGHT_CATU);
     uint64_t address = s->rwp;
 
     if ((catu && !coresight_catu_translate(catu->to, &address)) ||
-        !coresight_dma_write(address, frame, CORESIGHT_FRAME_SIZE) ||
+        !etr_write(s, catu ? catu->to : &s->parent_obj, address, frame) ||
         !etr_advance(s)) {
         return false;
     }

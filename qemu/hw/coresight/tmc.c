@@ -361,6 +361,7 @@ static void tmc_init(Object *obj)
     coresight_add_fault(dev, "no-restart", &s->fault_no_restart);
     coresight_add_fault(dev, "no-null-frame", &s->fault_no_null_frame);
     coresight_add_fault(dev, "running", &s->fault_running);
+    coresight_add_fault(dev, "mapped-pages", &s->fault_mapped_pages);
     coresight_add_counter(dev, "bytes", &s->bytes);
     coresight_add_counter(dev, "wraps", &s->wraps);
 }

@@ -25,6 +25,7 @@ struct CoreSightTmc {
     uint32_t fault_no_restart;
     uint32_t fault_no_null_frame;
     uint32_t fault_running;
+    uint32_t fault_mapped_pages;
 
     TmcKind kind;
     uint32_t rsz, trg, mode, bufwm, axictl, ffcr, pscr;

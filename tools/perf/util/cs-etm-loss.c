@@ -29,7 +29,7 @@ static const struct {
 	},
 	[CS_ETM_LOSS_BUSY] = {
 		"the sink was busy",
-		"sysfs, another recording or an external debugger had it, or a device on its path.",
+		"sysfs, another recording or an external debugger had it, or a device on its path. A TMC that was left running is busy until root reads its file in /dev.",
 	},
 	[CS_ETM_LOSS_NO_PATH] = {
 		"the task ran on a CPU that was not traced",
@@ -61,10 +61,15 @@ static const struct {
 	},
 };
 
+/* Some files have the reason in the byte that is meant for the trace's format. */
+#define OLD_GAP_MASK	GENMASK_ULL(15, 12)
+
 /* An older kernel gives no @reasons, and sets TRUNCATED for everything. */
 enum cs_etm_loss cs_etm_loss__of_aux(u64 flags, bool reasons)
 {
-	switch (flags & PERF_AUX_FLAG_PARTIAL ? (int)FIELD_GET(CS_AUX_FLAG_GAP_MASK, flags) : -1) {
+	int why = FIELD_GET(CS_AUX_FLAG_GAP_MASK, flags) ?: FIELD_GET(OLD_GAP_MASK, flags);
+
+	switch (flags & PERF_AUX_FLAG_PARTIAL ? why : -1) {
 	case -1:
 		break;
 	case CS_AUX_GAP_NO_PATH:

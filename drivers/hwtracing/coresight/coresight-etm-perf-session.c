@@ -1,0 +1,415 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * What one CPU is recording for perf
+ *
+ *           start                  enter, stop
+ *   IDLE <--------> BUSY <-----------------------> RUNNING
+ *           stop     ^        leave, end of start
+ *                    |
+ *                    '---------------------------> STARVED
+ *                  stop       leave, with no AUX area to write to
+ *
+ * The perf core starts and stops a session, from the scheduler or an IPI. A
+ * timer, a sink's interrupt or an AUX pause enters and leaves it. Interrupts are
+ * off throughout, but a pause or resume can still come at any point, from an NMI
+ * or a tracepoint. It leaves a busy session alone, and is applied on leaving.
+ *
+ * The AUX handle is open only while the session is busy. The perf core can give
+ * a running event another buffer, or none, without stopping it: see
+ * PERF_EVENT_IOC_SET_OUTPUT on an inherited event. It can then free the old area,
+ * and expects no handle to be open on it. So each use opens the handle afresh and
+ * checks that the area is still the same, and an area that is going stops the
+ * sessions that started with it.
+ *
+ * A starved session keeps its path, with its source paused, until it is stopped.
+ */
+
+#include <linux/cleanup.h>
+#include <linux/coresight.h>
+#include <linux/cpumask.h>
+#include <linux/export.h>
+#include <linux/percpu.h>
+#include <linux/perf_event.h>
+#include <linux/smp.h>
+#include <linux/spinlock.h>
+
+#include "coresight-etm-perf.h"
+#include "coresight-etm-perf-session.h"
+#include "coresight-fault.h"
+#include "coresight-priv.h"
+
+DEFINE_PER_CPU(struct etm_session, etm_sessions);
+
+/* The barriers order it against the session's other members, for an NMI. */
+static void etm_session_set_state(struct etm_session *session,
+				  enum etm_session_state state)
+{
+	barrier();
+	WRITE_ONCE(session->state, state);
+	barrier();
+
+	if (state == ETM_SESSION_BUSY)
+		session->faults = __this_cpu_read(coresight_faults);
+}
+
+/**
+ * etm_session_begin() - open the handle, to go on with the record in progress
+ * @session: A busy session.
+ *
+ * Return: If false, the area is full or gone, and the session will starve.
+ */
+bool etm_session_begin(struct etm_session *session)
+{
+	struct perf_output_handle *handle = &session->handle;
+	void *data = perf_aux_output_begin(handle, session->event);
+
+	session->writing = true;
+	if (data == session->data) {
+		perf_aux_output_flag(handle, session->aux_flags);
+		session->aux_flags = 0;
+		return true;
+	}
+
+	if (data)
+		perf_aux_output_end(handle, 0);
+	return false;
+}
+EXPORT_SYMBOL_GPL(etm_session_begin);
+
+/**
+ * etm_session_end() - write the AUX record, unless the handle is closed already
+ * @session: A busy session.
+ * @size: The bytes of trace that it covers.
+ */
+void etm_session_end(struct etm_session *session, unsigned long size)
+{
+	if (!session->handle.event)
+		return;
+
+	perf_aux_output_end(&session->handle, size);
+	session->writing = false;
+}
+
+/**
+ * etm_session_next_record() - etm_session_end(), and then etm_session_begin()
+ * @session: A busy session.
+ * @size: The bytes of trace in the record that ends.
+ *
+ * Return: Whether the handle is open.
+ */
+bool etm_session_next_record(struct etm_session *session, unsigned long size)
+{
+	etm_session_end(session, size);
+	return etm_session_begin(session);
+}
+EXPORT_SYMBOL_GPL(etm_session_next_record);
+
+/**
+ * etm_session_flag_fault() - mark the record if a device has just failed
+ * @session: A busy session.
+ *
+ * The event stays enabled, as the device may well work the next time.
+ *
+ * Return: Whether one has, since this was last called or the session got busy.
+ */
+bool etm_session_flag_fault(struct etm_session *session)
+{
+	unsigned int faults = __this_cpu_read(coresight_faults);
+
+	if (faults == session->faults)
+		return false;
+
+	session->faults = faults;
+	etm_perf_flag_gap(&session->handle, CS_AUX_GAP_FAULT);
+	return true;
+}
+
+/**
+ * etm_session_pause_source() - send no more trace until the session is left
+ * @session: A busy session.
+ */
+void etm_session_pause_source(struct etm_session *session)
+{
+	if (!session->paused)
+		coresight_pause_source(coresight_get_source(session->path));
+	session->paused = true;
+}
+
+/**
+ * etm_session_enter() - make this CPU's session busy, if it is running
+ * @session: The session.
+ *
+ * Context: Interrupts off.
+ * Return: If true, etm_session_leave() must follow.
+ */
+bool etm_session_enter(struct etm_session *session)
+{
+	if (READ_ONCE(session->state) != ETM_SESSION_RUNNING)
+		return false;
+
+	etm_session_set_state(session, ETM_SESSION_BUSY);
+
+	/* An NMI may have come just before that, and starved it. */
+	if (session->writing)
+		etm_session_leave(session);
+	return !session->writing;
+}
+EXPORT_SYMBOL_GPL(etm_session_enter);
+
+/**
+ * etm_session_leave() - close the handle, and set the source as the event wants
+ * @session: A busy session.
+ */
+void etm_session_leave(struct etm_session *session)
+{
+	struct perf_output_handle *handle = &session->handle;
+	struct hw_perf_event *hwc = &session->event->hw;
+
+	/* With no size and no flags, this writes no record. */
+	if (handle->event) {
+		session->aux_flags = handle->aux_flags;
+		handle->aux_flags = 0;
+		etm_session_end(session, 0);
+	}
+
+	if (session->writing) {
+		etm_session_pause_source(session);
+		etm_session_set_state(session, ETM_SESSION_STARVED);
+		return;
+	}
+
+	do {
+		if (READ_ONCE(hwc->aux_paused)) {
+			etm_session_pause_source(session);
+		} else if (session->paused) {
+			coresight_resume_source(coresight_get_source(session->path));
+			session->paused = false;
+		}
+		etm_session_set_state(session, ETM_SESSION_RUNNING);
+	} while (session->paused != !!READ_ONCE(hwc->aux_paused) &&
+		 etm_session_enter(session));
+}
+EXPORT_SYMBOL_GPL(etm_session_leave);
+
+static void etm_session_set_idle(struct etm_session *session)
+{
+	session->event = NULL;
+	session->path = NULL;
+	etm_session_set_state(session, ETM_SESSION_IDLE);
+
+	/* Pairs with etm_session_forget(), whose caller frees it. */
+	smp_store_release(&session->data, NULL);
+}
+
+static int etm_session_enable(struct etm_session *session)
+{
+	struct coresight_device *sink = coresight_get_sink(session->path);
+	struct coresight_path *path = session->path;
+	struct perf_event *event = session->event;
+	int ret;
+
+	/* PERF_EVENT_IOC_SET_OUTPUT may have given it another event's buffer. */
+	if (session->data->buffer_terms != etm_perf_buffer_terms(event))
+		return -EINVAL;
+
+	/* It may have named a sink, and been redirected to a buffer with another. */
+	if (etm_perf_sink_id(event) && etm_perf_sink_id(event) != coresight_get_sink_id(sink))
+		return -EINVAL;
+
+	path->handle = &session->handle;
+	ret = etm_park_enable_path(path);
+	if (ret)
+		return ret;
+
+	session->paused = READ_ONCE(event->hw.aux_paused);
+	ret = coresight_enable_source(coresight_get_source(path), event, CS_MODE_PERF, path);
+	if (ret) {
+		guard(raw_spinlock)(&sink->perf_lock);
+		coresight_disable_path(path);
+	}
+
+	return ret;
+}
+
+/* TRUNCATED disables the event. Without it, the perf core tries again. */
+static void etm_session_flag_failure(struct etm_session *session, int err)
+{
+	struct perf_output_handle *handle = &session->handle;
+
+	if (etm_session_flag_fault(session))
+		return;
+
+	if (err == -EBUSY) {
+		etm_perf_flag_gap(handle, CS_AUX_GAP_BUSY);
+		return;
+	}
+
+	if (err != -ENOBUFS)
+		etm_perf_flag_gap(handle, CS_AUX_GAP_REFUSED);
+	perf_aux_output_flag(handle, PERF_AUX_FLAG_TRUNCATED);
+}
+
+/**
+ * etm_session_start() - the PMU's start()
+ * @event: The event. Its hw.state says afterwards whether it runs.
+ * @flags: PERF_EF_*
+ *
+ * Context: Interrupts off. With PERF_EF_RESUME, an NMI too.
+ * Return: The session, if this call has started one.
+ */
+struct etm_session *etm_session_start(struct perf_event *event, int flags)
+{
+	struct etm_session *session = this_cpu_ptr(&etm_sessions);
+	struct etm_event_data *data;
+	int ret;
+
+	if (session->event == event && etm_session_enter(session))
+		etm_session_leave(session);
+	if (session->event == event || (flags & PERF_EF_RESUME))
+		return NULL;
+
+	event->hw.state = PERF_HES_STOPPED;
+	if (WARN_ON_ONCE(session->event))
+		return NULL;
+
+	data = perf_aux_output_begin(&session->handle, event);
+	if (!data)
+		return NULL;
+
+	etm_session_set_state(session, ETM_SESSION_BUSY);
+	WRITE_ONCE(session->data, data);
+	session->event = event;
+	session->path = *this_cpu_ptr(data->path);
+	session->aux_flags = 0;
+	session->writing = true;
+
+	if (!session->path) {
+		/* The task can go on, and be traced when it is on another CPU. */
+		event->hw.state = 0;
+		etm_perf_flag_gap(&session->handle, CS_AUX_GAP_NO_PATH);
+	} else {
+		ret = etm_session_enable(session);
+		if (!ret) {
+			event->hw.state = 0;
+			etm_session_leave(session);
+			return session;
+		}
+		etm_session_flag_failure(session, ret);
+	}
+
+	etm_session_end(session, 0);
+	etm_session_set_idle(session);
+	return NULL;
+}
+
+/* Save what led up to an AUX pause, before later trace can overwrite it. */
+static void etm_session_pause(struct etm_session *session)
+{
+	struct coresight_device *sink = coresight_get_sink(session->path);
+	unsigned long size;
+
+	etm_session_pause_source(session);
+
+	/* These collect it by themselves. */
+	if (coresight_is_percpu_sink(sink) || session->data->buffer_terms)
+		return;
+
+	/* An NMI must not wait for the code that it interrupted. */
+	if (!raw_spin_trylock(&sink->perf_lock))
+		return;
+
+	if (etm_session_begin(session)) {
+		size = sink_ops(sink)->update_buffer(sink, &session->handle,
+						     session->path->sink_config);
+		etm_session_flag_fault(session);
+		etm_session_end(session, size);
+	}
+
+	raw_spin_unlock(&sink->perf_lock);
+}
+
+/* The last event to leave a sink collects its trace. */
+static void etm_session_disable(struct etm_session *session)
+{
+	struct coresight_path *path = session->path;
+	struct coresight_device *sink = coresight_get_sink(path);
+	unsigned long size = 0;
+	bool open;
+
+	coresight_disable_source(coresight_get_source(path), session->event);
+	open = !session->writing && etm_session_begin(session);
+
+	scoped_guard(raw_spinlock, &sink->perf_lock) {
+		if (open)
+			size = sink_ops(sink)->update_buffer(sink, &session->handle,
+							     path->sink_config);
+		if (!session->handle.event || etm_session_flag_fault(session) ||
+		    !etm_park_path(session->event, path))
+			coresight_disable_path(path);
+	}
+
+	/* Last, as a link that cannot flush has lost trace too. */
+	etm_session_flag_fault(session);
+	etm_session_end(session, size);
+}
+
+/**
+ * etm_session_stop() - the PMU's stop()
+ * @event: The event.
+ * @flags: PERF_EF_*
+ *
+ * Context: Interrupts off. Without PERF_EF_UPDATE, an NMI too.
+ */
+void etm_session_stop(struct perf_event *event, int flags)
+{
+	struct etm_session *session = this_cpu_ptr(&etm_sessions);
+
+	if (flags & PERF_EF_PAUSE) {
+		if (session->event == event && etm_session_enter(session)) {
+			etm_session_pause(session);
+			etm_session_leave(session);
+		}
+		return;
+	}
+
+	/* Its group is being throttled, for samples that are not this event's. */
+	if (!(flags & PERF_EF_UPDATE))
+		return;
+
+	if (session->event != event) {
+		event->hw.state = PERF_HES_STOPPED;
+		return;
+	}
+
+	etm_session_set_state(session, ETM_SESSION_BUSY);
+	event->hw.state = PERF_HES_STOPPED;
+	if (etm_perf_drain(event))
+		hrtimer_try_to_cancel(&session->timer);
+	etm_session_disable(session);
+	etm_session_set_idle(session);
+}
+
+static void etm_session_forget_here(void *data)
+{
+	struct etm_session *session = this_cpu_ptr(&etm_sessions);
+
+	if (session->data == data)
+		etm_session_stop(session->event, PERF_EF_UPDATE);
+}
+
+/**
+ * etm_session_forget() - stop the sessions that the perf core has missed
+ * @data: That of an AUX area which is going. No session can start with it now.
+ *
+ * Context: Sleeps.
+ */
+void etm_session_forget(struct etm_event_data *data)
+{
+	int cpu;
+
+	for_each_cpu(cpu, &data->mask) {
+		/* Pairs with etm_session_set_idle(). */
+		if (smp_load_acquire(per_cpu_ptr(&etm_sessions.data, cpu)) == data)
+			smp_call_function_single(cpu, etm_session_forget_here, data, true);
+	}
+}

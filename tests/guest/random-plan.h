@@ -1,0 +1,257 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The steps of one round of random-calls, which follow from its seed alone
+ *
+ * Most steps fit the state that the earlier ones aim at, and use the round's
+ * favourite CPU, terms and sizes, so that events often end up compatible.
+ */
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define NR_STEPS	80
+#define NR_USERS	3
+#define ROOT		2
+#define NR_THREADS	3
+#define NR_CHILDREN	3
+#define NR_SLOTS	4
+
+/* Name, weight, and the meaning of up to two arguments. Root's are last. */
+#define KINDS(X)							\
+	X(open, 0, "target", "cpu")	X(map, 1, "pages", "")		\
+	X(map_aux, 1, "pages", "writable") X(enable, 4, "group", "")	\
+	X(join, 3, "leader", "action")	X(disable, 2, "group", "")	\
+	X(refresh, 1, "", "")		X(period, 1, "", "")		\
+	X(pause, 1, "on", "")		X(filter, 1, "", "")		\
+	X(set_output, 8, "to", "")	X(consume, 4, "back", "")	\
+	X(unmap, 1, "", "")		X(unmap_aux, 4, "", "")		\
+	X(close, 1, "", "")		X(work, 8, "calls", "")		\
+	X(sleep, 3, "us", "")		X(migrate, 4, "target", "cpu")	\
+	X(fork, 4, "child", "cpu")	X(exec, 1, "child", "cpu")	\
+	X(kill, 1, "child", "")		X(exit, 3, "delay", "")		\
+	X(hotplug, 2, "cpu", "online")	X(reload, 4, "driver", "load")	\
+	X(source, 4, "cpu", "on")	X(sink, 1, "sink", "on")	\
+	X(read_sink, 2, "sink", "")	X(look, 1, "", "")
+
+#define AS_ENUM(name, ...)		STEP_##name,
+#define AS_ROW(name, weight, a, b)	{ #name, weight, { a, b } },
+
+enum kind { KINDS(AS_ENUM) NR_KINDS };
+
+static const struct {
+	const char *name;
+	int weight;
+	const char *args[2];
+} kinds[] = { KINDS(AS_ROW) };
+
+enum {
+	OPEN_INHERIT = 1, OPEN_ENABLED = 2, OPEN_PINNED = 4, OPEN_FREQ = 8,
+	OPEN_PAUSED = 16, OPEN_ON_EXEC = 32, OPEN_WATERMARK = 64, OPEN_DUMMY = 128,
+	OPEN_AUTOFDO = 256,
+};
+
+struct step {
+	enum kind kind;
+	int user, thread, slot;
+	/* The next step starts with this one, and not after it. */
+	bool race;
+	long args[2];
+	/* For open. Sink 0 is the default. */
+	unsigned int flags, sink, config, config3;
+};
+
+struct planner {
+	unsigned short random[3];
+	int nr_cpus, cpu, config3, aux_pages, writable, user;
+	/* What each slot needs next to be recording: one of the first four kinds */
+	enum kind next[NR_USERS][NR_SLOTS];
+	bool inherit, any_cpu;
+};
+
+static long below(struct planner *p, long limit)
+{
+	return nrand48(p->random) % limit;
+}
+
+static bool chance(struct planner *p, int percent)
+{
+	return below(p, 100) < percent;
+}
+
+static int any_terms(struct planner *p)
+{
+	static const int capture[] = { 0, DRAIN, DRAIN, ZEROCOPY, DRAIN | ZEROCOPY };
+	int terms = capture[below(p, ARRAY_SIZE(capture))];
+
+	/* cc_threshold; then stall, nooverflow and cc_override too */
+	if (chance(p, 10))
+		terms |= below(p, 0x1000);
+	return chance(p, 5) ? terms | below(p, 0x40000) : terms;
+}
+
+static int any_size(struct planner *p)
+{
+	return 1 << below(p, chance(p, 60) ? 3 : 10);
+}
+
+static int usual_cpu(struct planner *p)
+{
+	return chance(p, 80) ? p->cpu : below(p, p->nr_cpus);
+}
+
+/* A target is a thread, then a child; for root, -1 is a whole CPU. */
+static void plan_open(struct planner *p, struct step *step)
+{
+	/* preset, timestamp, branch_broadcast, cycacc, contextid, and retstack */
+	step->config = chance(p, 40) ? below(p, 1L << 30) & 0x300051ff : 0;
+	step->config3 = chance(p, 85) ? p->config3 : any_terms(p);
+	step->sink = chance(p, 15) ? 1 + below(p, 8) : 0;
+	for (int flag = OPEN_ENABLED; flag <= OPEN_AUTOFDO; flag *= 2)
+		step->flags |= chance(p, 7) ? flag : 0;
+
+	step->args[0] = chance(p, 60) ? step->slot % NR_THREADS :
+					below(p, NR_THREADS + NR_CHILDREN);
+	step->args[1] = chance(p, p->any_cpu ? 85 : 10) ? -1 : usual_cpu(p);
+	if (step->args[1] >= 0 && chance(p, p->inherit ? 80 : 10))
+		step->flags |= OPEN_INHERIT;
+	if (step->user == ROOT && chance(p, 30)) {
+		step->args[0] = -1;
+		step->args[1] = usual_cpu(p);
+	}
+}
+
+static void plan_args(struct planner *p, struct step *step)
+{
+	long *args = step->args;
+
+	switch (step->kind) {
+	case STEP_open:
+		return plan_open(p, step);
+	case STEP_map:
+		args[0] = 1 << below(p, 4);
+		break;
+	case STEP_map_aux:
+		args[0] = chance(p, 70) ? p->aux_pages : any_size(p);
+		args[1] = chance(p, 85) ? p->writable : !p->writable;
+		break;
+	case STEP_set_output:
+		args[0] = chance(p, 10) ? -1 : (step->slot + 1 + below(p, NR_SLOTS - 1)) % NR_SLOTS;
+		break;
+	case STEP_join:
+		args[0] = (step->slot + 1 + below(p, NR_SLOTS - 1)) % NR_SLOTS;
+		args[1] = 2 * below(p, 3);
+		break;
+	case STEP_consume:
+		args[0] = chance(p, 80) ? 0 : below(p, 1L << (2 + below(p, 20)));
+		break;
+	case STEP_work:
+	case STEP_sleep:
+	case STEP_exit:
+		args[0] = 1 + below(p, 1L << (8 + below(p, 8)));
+		break;
+	case STEP_migrate:
+		args[0] = below(p, NR_THREADS + NR_CHILDREN);
+		args[1] = chance(p, 50) ? p->cpu : below(p, p->nr_cpus);
+		break;
+	case STEP_fork:
+	case STEP_exec:
+	case STEP_kill:
+		args[0] = below(p, NR_CHILDREN);
+		args[1] = usual_cpu(p);
+		break;
+	case STEP_hotplug:
+	case STEP_source:
+		args[0] = below(p, p->nr_cpus);
+		args[1] = chance(p, 50);
+		break;
+	case STEP_reload:
+	case STEP_sink:
+	case STEP_read_sink:
+		args[0] = below(p, 8);
+		args[1] = chance(p, 40);
+		break;
+	default:
+		args[0] = chance(p, 30);
+	}
+}
+
+static enum kind any_kind(struct planner *p, enum kind first, enum kind end)
+{
+	enum kind kind;
+
+	do {
+		kind = first + below(p, end - first);
+	} while (below(p, 8) >= kinds[kind].weight);
+
+	return kind;
+}
+
+static void plan_step(struct planner *p, struct step *step)
+{
+	enum kind *next;
+
+	*step = (struct step){
+		.user = chance(p, 75) ? p->user : below(p, NR_USERS),
+		.thread = below(p, NR_THREADS),
+		.slot = below(p, NR_SLOTS),
+		.race = chance(p, 25),
+	};
+	next = &p->next[step->user][step->slot];
+
+	if (step->user == ROOT && chance(p, 60)) {
+		step->kind = any_kind(p, STEP_hotplug, NR_KINDS);
+	} else if (*next <= STEP_enable && chance(p, 70)) {
+		step->kind = (*next)++;
+		step->race &= step->kind > STEP_map;
+
+		/* It borrows a buffer, in place of mapping one. */
+		if (step->kind == STEP_map && chance(p, 25)) {
+			step->kind = STEP_set_output;
+			*next = STEP_enable;
+		}
+	} else {
+		step->kind = any_kind(p, STEP_map, STEP_hotplug);
+		if (step->kind == STEP_close || step->kind == STEP_join)
+			*next = step->kind == STEP_close ? STEP_open : STEP_join;
+		if (step->kind == STEP_unmap_aux && *next > STEP_map_aux)
+			*next = STEP_map_aux;
+		step->race |= step->kind == STEP_exit || step->kind == STEP_work;
+	}
+
+	plan_args(p, step);
+}
+
+static void plan_round(struct step *steps, unsigned int seed, int nr_cpus)
+{
+	unsigned int mixed = seed * 2654435761U;
+	struct planner p = { { seed, mixed, mixed >> 16 }, nr_cpus };
+
+	p.cpu = below(&p, nr_cpus);
+	p.config3 = any_terms(&p);
+	p.aux_pages = any_size(&p);
+	p.writable = chance(&p, 60);
+	p.any_cpu = chance(&p, 45);
+	p.inherit = chance(&p, 60);
+	p.user = below(&p, ROOT);
+
+	for (int n = 0; n < NR_STEPS; n++) {
+		if (chance(&p, 2))
+			p.user = !p.user;
+		plan_step(&p, &steps[n]);
+	}
+}
+
+static void print_step(int n, const struct step *step)
+{
+	static const char * const users[] = { "alice", "bob", "root" };
+
+	printf("%2d %s.%d %s", n, users[step->user], step->thread, kinds[step->kind].name);
+	if (step->kind <= STEP_close)
+		printf(" slot=%d", step->slot);
+	for (int i = 0; i < 2 && *kinds[step->kind].args[i]; i++)
+		printf(" %s=%ld", kinds[step->kind].args[i], step->args[i]);
+	if (step->kind == STEP_open)
+		printf(" flags=%#x sink=%u config=%#x config3=%#x", step->flags, step->sink,
+		       step->config, step->config3);
+	puts(step->race ? " &" : "");
+}
