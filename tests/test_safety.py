@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """No program can crash the kernel, stray a DMA or see another user's trace."""
 
-import re
-
 import pytest
 
 ETB10_AND_ETR = """FUNNEL(funnel) REPLICATOR(replicator) ETR(etr) ETM(0)

@@ -76,7 +76,7 @@ static void *act(void *data)
 	while (actor->next < NR_STEPS) {
 		int n = actor->next++;
 		struct step *step = &steps[n];
-		bool exits = step->kind == STEP_exit && !left_out[n];
+		bool exits = step->kind == STEP_EXIT && !left_out[n];
 
 		if (step->user != actor->user || step->thread != actor->thread)
 			continue;
@@ -86,7 +86,7 @@ static void *act(void *data)
 			start_thread(actor);
 		if (step->race)
 			sem_post(&shared->turn[n + 1]);
-		if (!left_out[n] && (step->kind < STEP_hotplug ? user_step(step) : root_step(step)))
+		if (!left_out[n] && (step->kind < STEP_HOTPLUG ? user_step(step) : root_step(step)))
 			__atomic_fetch_add(&shared->done[step->kind], 1, __ATOMIC_RELAXED);
 		if (!step->race)
 			sem_post(&shared->turn[n + 1]);

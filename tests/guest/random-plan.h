@@ -16,33 +16,49 @@
 #define NR_CHILDREN	3
 #define NR_SLOTS	4
 
-/* Name, weight, and the meaning of up to two arguments. Root's are last. */
-#define KINDS(X)							\
-	X(open, 0, "target", "cpu")	X(map, 1, "pages", "")		\
-	X(map_aux, 1, "pages", "writable") X(enable, 4, "group", "")	\
-	X(join, 3, "leader", "action")	X(disable, 2, "group", "")	\
-	X(refresh, 1, "", "")		X(period, 1, "", "")		\
-	X(pause, 1, "on", "")		X(filter, 1, "", "")		\
-	X(set_output, 8, "to", "")	X(consume, 4, "back", "")	\
-	X(unmap, 1, "", "")		X(unmap_aux, 4, "", "")		\
-	X(close, 1, "", "")		X(work, 8, "calls", "")		\
-	X(sleep, 3, "us", "")		X(migrate, 4, "target", "cpu")	\
-	X(fork, 4, "child", "cpu")	X(exec, 1, "child", "cpu")	\
-	X(kill, 1, "child", "")		X(exit, 3, "delay", "")		\
-	X(hotplug, 2, "cpu", "online")	X(reload, 4, "driver", "load")	\
-	X(source, 4, "cpu", "on")	X(sink, 1, "sink", "on")	\
-	X(read_sink, 2, "sink", "")	X(look, 1, "", "")
-
-#define AS_ENUM(name, ...)		STEP_##name,
-#define AS_ROW(name, weight, a, b)	{ #name, weight, { a, b } },
-
-enum kind { KINDS(AS_ENUM) NR_KINDS };
+/* Those on a slot come first, in the order that starts a recording. Root's are last. */
+enum kind {
+	STEP_OPEN, STEP_MAP, STEP_MAP_AUX, STEP_ENABLE, STEP_JOIN, STEP_DISABLE,
+	STEP_REFRESH, STEP_PERIOD, STEP_PAUSE, STEP_FILTER, STEP_SET_OUTPUT,
+	STEP_CONSUME, STEP_UNMAP, STEP_UNMAP_AUX, STEP_CLOSE, STEP_WORK, STEP_SLEEP,
+	STEP_MIGRATE, STEP_FORK, STEP_EXEC, STEP_KILL, STEP_EXIT, STEP_HOTPLUG,
+	STEP_RELOAD, STEP_SOURCE, STEP_SINK, STEP_READ_SINK, STEP_LOOK, NR_KINDS
+};
 
 static const struct {
 	const char *name;
 	int weight;
 	const char *args[2];
-} kinds[] = { KINDS(AS_ROW) };
+} kinds[] = {
+	[STEP_OPEN] = { "open", 0, { "target", "cpu" } },
+	[STEP_MAP] = { "map", 1, { "pages" } },
+	[STEP_MAP_AUX] = { "map_aux", 1, { "pages", "writable" } },
+	[STEP_ENABLE] = { "enable", 4, { "group" } },
+	[STEP_JOIN] = { "join", 3, { "leader", "action" } },
+	[STEP_DISABLE] = { "disable", 2, { "group" } },
+	[STEP_REFRESH] = { "refresh", 1 },
+	[STEP_PERIOD] = { "period", 1 },
+	[STEP_PAUSE] = { "pause", 1, { "on" } },
+	[STEP_FILTER] = { "filter", 1 },
+	[STEP_SET_OUTPUT] = { "set_output", 8, { "to" } },
+	[STEP_CONSUME] = { "consume", 4, { "back" } },
+	[STEP_UNMAP] = { "unmap", 1 },
+	[STEP_UNMAP_AUX] = { "unmap_aux", 4 },
+	[STEP_CLOSE] = { "close", 1 },
+	[STEP_WORK] = { "work", 8, { "calls" } },
+	[STEP_SLEEP] = { "sleep", 3, { "us" } },
+	[STEP_MIGRATE] = { "migrate", 4, { "target", "cpu" } },
+	[STEP_FORK] = { "fork", 4, { "child", "cpu" } },
+	[STEP_EXEC] = { "exec", 1, { "child", "cpu" } },
+	[STEP_KILL] = { "kill", 1, { "child" } },
+	[STEP_EXIT] = { "exit", 3, { "delay" } },
+	[STEP_HOTPLUG] = { "hotplug", 2, { "cpu", "online" } },
+	[STEP_RELOAD] = { "reload", 4, { "driver", "load" } },
+	[STEP_SOURCE] = { "source", 4, { "cpu", "on" } },
+	[STEP_SINK] = { "sink", 1, { "sink", "on" } },
+	[STEP_READ_SINK] = { "read_sink", 2, { "sink" } },
+	[STEP_LOOK] = { "look", 1 },
+};
 
 enum {
 	OPEN_INHERIT = 1, OPEN_ENABLED = 2, OPEN_PINNED = 4, OPEN_FREQ = 8,
@@ -125,48 +141,48 @@ static void plan_args(struct planner *p, struct step *step)
 	long *args = step->args;
 
 	switch (step->kind) {
-	case STEP_open:
+	case STEP_OPEN:
 		return plan_open(p, step);
-	case STEP_map:
+	case STEP_MAP:
 		args[0] = 1 << below(p, 4);
 		break;
-	case STEP_map_aux:
+	case STEP_MAP_AUX:
 		args[0] = chance(p, 70) ? p->aux_pages : any_size(p);
 		args[1] = chance(p, 85) ? p->writable : !p->writable;
 		break;
-	case STEP_set_output:
+	case STEP_SET_OUTPUT:
 		args[0] = chance(p, 10) ? -1 : (step->slot + 1 + below(p, NR_SLOTS - 1)) % NR_SLOTS;
 		break;
-	case STEP_join:
+	case STEP_JOIN:
 		args[0] = (step->slot + 1 + below(p, NR_SLOTS - 1)) % NR_SLOTS;
 		args[1] = 2 * below(p, 3);
 		break;
-	case STEP_consume:
+	case STEP_CONSUME:
 		args[0] = chance(p, 80) ? 0 : below(p, 1L << (2 + below(p, 20)));
 		break;
-	case STEP_work:
-	case STEP_sleep:
-	case STEP_exit:
+	case STEP_WORK:
+	case STEP_SLEEP:
+	case STEP_EXIT:
 		args[0] = 1 + below(p, 1L << (8 + below(p, 8)));
 		break;
-	case STEP_migrate:
+	case STEP_MIGRATE:
 		args[0] = below(p, NR_THREADS + NR_CHILDREN);
 		args[1] = chance(p, 50) ? p->cpu : below(p, p->nr_cpus);
 		break;
-	case STEP_fork:
-	case STEP_exec:
-	case STEP_kill:
+	case STEP_FORK:
+	case STEP_EXEC:
+	case STEP_KILL:
 		args[0] = below(p, NR_CHILDREN);
 		args[1] = usual_cpu(p);
 		break;
-	case STEP_hotplug:
-	case STEP_source:
+	case STEP_HOTPLUG:
+	case STEP_SOURCE:
 		args[0] = below(p, p->nr_cpus);
 		args[1] = chance(p, 50);
 		break;
-	case STEP_reload:
-	case STEP_sink:
-	case STEP_read_sink:
+	case STEP_RELOAD:
+	case STEP_SINK:
+	case STEP_READ_SINK:
 		args[0] = below(p, 8);
 		args[1] = chance(p, 40);
 		break;
@@ -199,23 +215,23 @@ static void plan_step(struct planner *p, struct step *step)
 	next = &p->next[step->user][step->slot];
 
 	if (step->user == ROOT && chance(p, 60)) {
-		step->kind = any_kind(p, STEP_hotplug, NR_KINDS);
-	} else if (*next <= STEP_enable && chance(p, 70)) {
+		step->kind = any_kind(p, STEP_HOTPLUG, NR_KINDS);
+	} else if (*next <= STEP_ENABLE && chance(p, 70)) {
 		step->kind = (*next)++;
-		step->race &= step->kind > STEP_map;
+		step->race &= step->kind > STEP_MAP;
 
 		/* It borrows a buffer, in place of mapping one. */
-		if (step->kind == STEP_map && chance(p, 25)) {
-			step->kind = STEP_set_output;
-			*next = STEP_enable;
+		if (step->kind == STEP_MAP && chance(p, 25)) {
+			step->kind = STEP_SET_OUTPUT;
+			*next = STEP_ENABLE;
 		}
 	} else {
-		step->kind = any_kind(p, STEP_map, STEP_hotplug);
-		if (step->kind == STEP_close || step->kind == STEP_join)
-			*next = step->kind == STEP_close ? STEP_open : STEP_join;
-		if (step->kind == STEP_unmap_aux && *next > STEP_map_aux)
-			*next = STEP_map_aux;
-		step->race |= step->kind == STEP_exit || step->kind == STEP_work;
+		step->kind = any_kind(p, STEP_MAP, STEP_HOTPLUG);
+		if (step->kind == STEP_CLOSE || step->kind == STEP_JOIN)
+			*next = step->kind == STEP_CLOSE ? STEP_OPEN : STEP_JOIN;
+		if (step->kind == STEP_UNMAP_AUX && *next > STEP_MAP_AUX)
+			*next = STEP_MAP_AUX;
+		step->race |= step->kind == STEP_EXIT || step->kind == STEP_WORK;
 	}
 
 	plan_args(p, step);
@@ -246,11 +262,11 @@ static void print_step(int n, const struct step *step)
 	static const char * const users[] = { "alice", "bob", "root" };
 
 	printf("%2d %s.%d %s", n, users[step->user], step->thread, kinds[step->kind].name);
-	if (step->kind <= STEP_close)
+	if (step->kind <= STEP_CLOSE)
 		printf(" slot=%d", step->slot);
-	for (int i = 0; i < 2 && *kinds[step->kind].args[i]; i++)
+	for (int i = 0; i < 2 && kinds[step->kind].args[i]; i++)
 		printf(" %s=%ld", kinds[step->kind].args[i], step->args[i]);
-	if (step->kind == STEP_open)
+	if (step->kind == STEP_OPEN)
 		printf(" flags=%#x sink=%u config=%#x config3=%#x", step->flags, step->sink,
 		       step->config, step->config3);
 	puts(step->race ? " &" : "");

@@ -89,7 +89,7 @@ static bool load(const char *driver, bool on)
 	return done;
 }
 
-static bool for_each_file(const char *pattern, bool (*use)(const char *path))
+static bool use_files(const char *pattern, bool (*use)(const char *path))
 {
 	bool any = false;
 	glob_t found;
@@ -108,18 +108,18 @@ static bool root_step(const struct step *step)
 	long which = step->args[0], on = step->args[1];
 
 	switch (step->kind) {
-	case STEP_hotplug:
+	case STEP_HOTPLUG:
 		return plug(which, on);
-	case STEP_reload:
+	case STEP_RELOAD:
 		return load(drivers[which], on);
-	case STEP_source:
+	case STEP_SOURCE:
 		return trace(which, on) && on;
-	case STEP_sink:
+	case STEP_SINK:
 		return write_flag(nth_file(DEVICES "/*/enable_sink", which), on);
-	case STEP_read_sink:
+	case STEP_READ_SINK:
 		return read_through(nth_file("/dev/tmc_*", which));
 	default:
-		return for_each_file(DEVICES "/*/{active_sink,sink_user,sink_owner}", read_through);
+		return use_files(DEVICES "/*/{active_sink,sink_user,sink_owner}", read_through);
 	}
 }
 
@@ -131,15 +131,15 @@ static bool clear_flag(const char *path)
 static void root_undo(const struct step *steps)
 {
 	for (const struct step *step = steps; step < steps + NR_STEPS; step++) {
-		if (step->kind == STEP_hotplug)
+		if (step->kind == STEP_HOTPLUG)
 			plug(step->args[0], true);
 	}
 
 	for (const struct step *step = steps; step < steps + NR_STEPS; step++) {
-		if (step->kind == STEP_source)
+		if (step->kind == STEP_SOURCE)
 			trace(step->args[0], false);
-		if (step->kind == STEP_sink)
-			for_each_file(DEVICES "/*/enable_sink", clear_flag);
+		if (step->kind == STEP_SINK)
+			use_files(DEVICES "/*/enable_sink", clear_flag);
 	}
 
 	for (int i = 0; i < ARRAY_SIZE(drivers); i++)

@@ -187,7 +187,7 @@ static bool do_fork(const struct step *step)
 
 	if (!pid) {
 		pin(0, step->args[1]);
-		if (step->kind == STEP_exec)
+		if (step->kind == STEP_EXEC)
 			execl("/proc/self/exe", "random-calls", "-w", user, NULL);
 		work_until_killed();
 	}
@@ -204,47 +204,47 @@ static bool user_step(const struct step *step)
 	__u64 period = 1;
 
 	switch (step->kind) {
-	case STEP_open:
+	case STEP_OPEN:
 		return do_open(step, slot);
-	case STEP_join:
+	case STEP_JOIN:
 		return do_join(step, slot);
-	case STEP_map:
+	case STEP_MAP:
 		return do_map(step, slot);
-	case STEP_map_aux:
+	case STEP_MAP_AUX:
 		return do_map_aux(step, slot);
-	case STEP_consume:
+	case STEP_CONSUME:
 		return do_consume(step, slot);
-	case STEP_unmap:
+	case STEP_UNMAP:
 		return replace(&slot->data, NULL, 0, -1);
-	case STEP_unmap_aux:
+	case STEP_UNMAP_AUX:
 		return replace(&slot->aux, NULL, 0, step->user);
-	case STEP_enable:
+	case STEP_ENABLE:
 		return !ioctl(slot->fd, PERF_EVENT_IOC_ENABLE, arg);
-	case STEP_disable:
+	case STEP_DISABLE:
 		return !ioctl(slot->fd, PERF_EVENT_IOC_DISABLE, arg);
-	case STEP_refresh:
+	case STEP_REFRESH:
 		return !ioctl(slot->fd, PERF_EVENT_IOC_REFRESH, 1);
-	case STEP_period:
+	case STEP_PERIOD:
 		return !ioctl(slot->fd, PERF_EVENT_IOC_PERIOD, &period);
-	case STEP_pause:
+	case STEP_PAUSE:
 		return !ioctl(slot->fd, PERF_EVENT_IOC_PAUSE_OUTPUT, arg);
-	case STEP_filter:
+	case STEP_FILTER:
 		/* Not through /proc/self, where the perf core takes its locks out of order */
 		return !ioctl(slot->fd, PERF_EVENT_IOC_SET_FILTER,
 			      "filter 0/0x9000@/opt/tests/bin/random-calls");
-	case STEP_set_output:
+	case STEP_SET_OUTPUT:
 		return !ioctl(slot->fd, PERF_EVENT_IOC_SET_OUTPUT, arg < 0 ? -1 : slots[arg].fd);
-	case STEP_close:
+	case STEP_CLOSE:
 		return !close(__atomic_exchange_n(&slot->fd, -1, __ATOMIC_RELAXED));
-	case STEP_work:
-	case STEP_exit:
+	case STEP_WORK:
+	case STEP_EXIT:
 		signed_work(arg);
 		return true;
-	case STEP_sleep:
+	case STEP_SLEEP:
 		return !usleep(arg);
-	case STEP_migrate:
+	case STEP_MIGRATE:
 		return !pin(tasks[arg], step->args[1]);
-	case STEP_kill:
+	case STEP_KILL:
 		return replace_child(arg, 0);
 	default:
 		return do_fork(step);

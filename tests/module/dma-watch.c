@@ -18,7 +18,7 @@
 #include <linux/tracepoint.h>
 
 /* Enough for 3 GiB of RAM, which starts at 1 GiB */
-#define NR_PAGES	(1 << 20)
+#define NR_PAGES	0x100000
 
 /* As qemu/hw/coresight/tmc-etr.c has it */
 static struct {
@@ -86,11 +86,13 @@ static const struct {
 	{ "dma_alloc_pages", alloc }, { "dma_free_pages", release },
 };
 
-static void attach(struct tracepoint *point, void *attached)
+static void attach(struct tracepoint *point, void *data)
 {
+	int *attached = data;
+
 	for (int i = 0; i < ARRAY_SIZE(probes); i++) {
 		if (!strcmp(point->name, probes[i].name))
-			*(int *)attached += !tracepoint_probe_register(point, probes[i].probe, NULL);
+			*attached += !tracepoint_probe_register(point, probes[i].probe, NULL);
 	}
 }
 

@@ -10,6 +10,7 @@
 
 #include <linux/cleanup.h>
 #include <linux/coresight.h>
+#include <linux/minmax.h>
 #include <linux/pm_runtime.h>
 #include <linux/slab.h>
 #include <linux/spinlock.h>
@@ -50,7 +51,7 @@ static int tmc_stop_foreign(struct tmc_drvdata *drvdata, char **buf)
 	CS_UNLOCK(drvdata->base);
 	tmc_flush_and_stop(drvdata);
 	if (*buf && readl_relaxed(drvdata->base + TMC_MODE) == TMC_MODE_CIRCULAR_BUFFER) {
-		drvdata->buf = no_free_ptr(*buf);
+		swap(drvdata->buf, *buf);
 		tmc_etb_dump_hw(drvdata);
 	} else {
 		ret = -ENODATA;
@@ -73,7 +74,7 @@ static int tmc_stop_foreign(struct tmc_drvdata *drvdata, char **buf)
 int tmc_take_over(struct tmc_drvdata *drvdata)
 {
 	struct device *dev = drvdata->csdev->dev.parent;
-	char *buf __free(kfree) = NULL;
+	char *buf = NULL;
 	int ret;
 
 	if (drvdata->config_type != TMC_CONFIG_TYPE_ETR) {
@@ -85,6 +86,7 @@ int tmc_take_over(struct tmc_drvdata *drvdata)
 	pm_runtime_get_sync(dev);
 	ret = tmc_stop_foreign(drvdata, &buf);
 	pm_runtime_put(dev);
+	kfree(buf);
 
 	return ret;
 }
