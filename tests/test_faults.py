@@ -100,6 +100,15 @@ def test_tracing_goes_on_after_a_timeout(db410c, terms, fault):
     assert db410c.calls("held.data") == ["abc"]
 
 
+def test_a_fault_that_leaves_no_trace_does_not_end_the_recording(db410c):
+    """With nothing to read, perf would never enable the event again."""
+    said = db410c.record(f"""-e cs_etm//u --per-thread -m ,16M bash -c '
+        model {ETR}:mem-error=1; sleep 0.1; model {ETR}:mem-error=0
+        exec call-order abc'""").stderr
+    assert "timed out or failed" in said
+    assert db410c.calls() == ["abc"]
+
+
 def test_the_report_leaves_another_clusters_funnel_alone(boot):
     """The event holds that funnel's runtime PM, which firmware may ignore."""
     with boot("two-socket") as lab:

@@ -177,7 +177,16 @@ static void redirect_with(__u64 terms)
 
 static void redirect(void)
 {
+	union attr dummy = etm_attr(0);
+
 	drop();
+
+	/* With just the same events, parent and child would swap them at a switch. */
+	dummy.attr.type = PERF_TYPE_SOFTWARE;
+	dummy.attr.config = PERF_COUNT_SW_DUMMY;
+	if (open_attr(dummy, 0, -1, -1) < 0)
+		err(2, "the dummy event");
+
 	redirect_with(DRAIN);
 	redirect_with(0);
 	redirect_with(DRAIN | ZEROCOPY);
@@ -219,7 +228,7 @@ static void owner(void)
 	drop();
 	pin(0, 0);
 	for (int i = 0; i < 200; i++) {
-		int fd = orphan_event(i % 100 * 500);
+		int fd = orphan_event(i % 100 * 200);
 		struct buffer buffer;
 
 		opener.may_exit = true;

@@ -122,8 +122,10 @@ static _Noreturn void be_user(int user)
 		become(user);
 	sign_as(user);
 	sem_init(&finished, 0, 0);
-	for (int i = 0; i < NR_SLOTS; i++)
+	for (int i = 0; i < NR_SLOTS; i++) {
 		slots[i].fd = -1;
+		slots[i].timer_fd = -1;
+	}
 
 	for (int i = 0; i < NR_THREADS; i++) {
 		actors[i] = (struct actor){ user, i };

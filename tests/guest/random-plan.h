@@ -34,7 +34,7 @@ static const struct {
 	[STEP_MAP] = { "map", 1, { "pages" } },
 	[STEP_MAP_AUX] = { "map_aux", 1, { "pages", "writable" } },
 	[STEP_ENABLE] = { "enable", 4, { "group" } },
-	[STEP_JOIN] = { "join", 3, { "leader", "action" } },
+	[STEP_JOIN] = { "join", 3, { "action" } },
 	[STEP_DISABLE] = { "disable", 2, { "group" } },
 	[STEP_REFRESH] = { "refresh", 1 },
 	[STEP_PERIOD] = { "period", 1 },
@@ -154,8 +154,7 @@ static void plan_args(struct planner *p, struct step *step)
 		args[0] = chance(p, 10) ? -1 : (step->slot + 1 + below(p, NR_SLOTS - 1)) % NR_SLOTS;
 		break;
 	case STEP_JOIN:
-		args[0] = (step->slot + 1 + below(p, NR_SLOTS - 1)) % NR_SLOTS;
-		args[1] = 2 * below(p, 3);
+		args[0] = 2 * below(p, 3);
 		break;
 	case STEP_CONSUME:
 		args[0] = chance(p, 80) ? 0 : below(p, 1L << (2 + below(p, 20)));
@@ -227,8 +226,8 @@ static void plan_step(struct planner *p, struct step *step)
 		}
 	} else {
 		step->kind = any_kind(p, STEP_MAP, STEP_HOTPLUG);
-		if (step->kind == STEP_CLOSE || step->kind == STEP_JOIN)
-			*next = step->kind == STEP_CLOSE ? STEP_OPEN : STEP_JOIN;
+		if (step->kind == STEP_CLOSE)
+			*next = STEP_OPEN;
 		if (step->kind == STEP_UNMAP_AUX && *next > STEP_MAP_AUX)
 			*next = STEP_MAP_AUX;
 		step->race |= step->kind == STEP_EXIT || step->kind == STEP_WORK;

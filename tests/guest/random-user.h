@@ -15,10 +15,12 @@ struct area {
 	pthread_mutex_t lock;
 	void *start;
 	long pages;
+	/* Of the event that it was mapped through, which its slot may have closed */
+	int fd;
 };
 
 static struct slot {
-	int fd, target, cpu;
+	int fd, timer_fd, target, cpu;
 	bool inherit;
 	struct area data, aux;
 } slots[NR_SLOTS];
@@ -29,9 +31,11 @@ static pid_t tasks[NR_THREADS + NR_CHILDREN];
 static void judge(int user, const void *trace, size_t size);
 static const char *nth_file(const char *pattern, int n);
 
-static void set_fd(struct slot *slot, int fd)
+/* Closes the old one. */
+static bool set_fd(int *kept, int fd)
 {
-	close(__atomic_exchange_n(&slot->fd, fd, __ATOMIC_RELAXED));
+	close(__atomic_exchange_n(kept, fd, __ATOMIC_RELAXED));
+	return fd >= 0;
 }
 
 static bool do_open(const struct step *step, struct slot *slot)
@@ -74,73 +78,82 @@ static bool do_open(const struct step *step, struct slot *slot)
 	slot->target = step->args[0] < 0 ? -1 : tasks[step->args[0]] ?: gettid();
 	slot->cpu = step->args[1];
 	slot->inherit = attr->inherit;
-	set_fd(slot, open_attr(event, slot->target, slot->cpu, -1));
-	return slot->fd >= 0;
+	return set_fd(&slot->fd, open_attr(event, slot->target, slot->cpu, -1));
 }
 
-/* A timer in the leader's group, which pauses or resumes it, or gets it throttled */
+/*
+ * A timer in the event's group, which pauses or resumes it, or gets it throttled.
+ * It gets no ioctl: if it is enabled once its leader has gone, the perf core warns.
+ */
 static bool do_join(const struct step *step, struct slot *slot)
 {
-	struct slot *leader = &slots[step->args[0]];
 	union attr event = etm_attr(0);
 
 	event.attr.type = PERF_TYPE_SOFTWARE;
 	event.attr.config = PERF_COUNT_SW_TASK_CLOCK;
 	event.attr.sample_period = 2000000;
 	event.attr.disabled = 0;
-	event.attr.inherit = leader->inherit;
-	event.aux_action = step->args[1];
-	if (leader->fd < 0)
-		return false;
+	event.attr.inherit = slot->inherit;
+	event.aux_action = step->args[0];
 
-	set_fd(slot, open_attr(event, leader->target, leader->cpu, leader->fd));
-	return slot->fd >= 0;
+	return slot->fd >= 0 &&
+	       set_fd(&slot->timer_fd, open_attr(event, slot->target, slot->cpu, slot->fd));
 }
 
 /* Returns whether there was an old mapping. Its trace is judged first. */
-static bool replace(struct area *area, void *start, long pages, int judged_user)
+static bool replace(struct area *area, void *start, long pages, int fd, int judged_user)
 {
-	void *old;
-	long size;
+	struct area old;
 
 	pthread_mutex_lock(&area->lock);
-	old = area->start;
-	size = area->pages * PAGE;
+	old = *area;
 	area->start = start;
 	area->pages = pages;
+	area->fd = fd;
 	pthread_mutex_unlock(&area->lock);
 
-	if (old && judged_user >= 0)
-		judge(judged_user, old, size);
-	return old && !munmap(old, size);
+	if (!old.start)
+		return false;
+
+	if (judged_user >= 0)
+		judge(judged_user, old.start, old.pages * PAGE);
+	close(old.fd);
+	return !munmap(old.start, old.pages * PAGE);
 }
 
 static bool do_map(const struct step *step, struct slot *slot)
 {
-	void *start = map_pages(slot->fd, 0, 1 + step->args[0], RW);
+	int fd = dup(slot->fd);
+	void *start = map_pages(fd, 0, 1 + step->args[0], RW);
 
 	if (start)
-		replace(&slot->data, start, 1 + step->args[0], -1);
+		replace(&slot->data, start, 1 + step->args[0], fd, -1);
+	else
+		close(fd);
 	return start;
 }
 
+/*
+ * Only through an event whose data area is mapped. Through one that just borrows
+ * a buffer, the perf core takes a reference from 0, and warns.
+ */
 static bool do_map_aux(const struct step *step, struct slot *slot)
 {
 	struct perf_event_mmap_page *control;
 	long first = 16, pages = step->args[0];
-	void *start;
+	void *start = NULL;
 
 	pthread_mutex_lock(&slot->data.lock);
 	control = slot->data.start;
 	if (control) {
 		control->aux_offset = first * PAGE;
 		control->aux_size = pages * PAGE;
+		start = map_pages(slot->data.fd, first, pages, step->args[1] ? RW : PROT_READ);
 	}
 	pthread_mutex_unlock(&slot->data.lock);
 
-	start = map_pages(slot->fd, first, pages, step->args[1] ? RW : PROT_READ);
 	if (start)
-		replace(&slot->aux, start, pages, step->user);
+		replace(&slot->aux, start, pages, -1, step->user);
 	return start;
 }
 
@@ -215,9 +228,9 @@ static bool user_step(const struct step *step)
 	case STEP_CONSUME:
 		return do_consume(step, slot);
 	case STEP_UNMAP:
-		return replace(&slot->data, NULL, 0, -1);
+		return replace(&slot->data, NULL, 0, -1, -1);
 	case STEP_UNMAP_AUX:
-		return replace(&slot->aux, NULL, 0, step->user);
+		return replace(&slot->aux, NULL, 0, -1, step->user);
 	case STEP_ENABLE:
 		return !ioctl(slot->fd, PERF_EVENT_IOC_ENABLE, arg);
 	case STEP_DISABLE:
