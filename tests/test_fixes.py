@@ -207,6 +207,37 @@ def a_snapshot_after_a_lap(lab):
     return (lab.share / "perf.data").stat().st_size > 1 << 20
 
 
+@case("traced the kernel", "Invalid argument")
+def both_are_excluded(lab):
+    return lab.out("misuse exclude")
+
+
+@case("admitted 1, leaked 1", "admitted 0, leaked 0")
+def a_process_becomes_root(lab):
+    return lab.out("misuse setuid")
+
+
+@case("Internal error: Oops", "mapped 200")
+def the_opener_exits(lab):
+    return lab.out("misuse owner")
+
+
+@case("WARNING.*(etm_event_stop|perf_mmap_close)", "traced 1")
+def a_child_is_redirected(lab):
+    return lab.run("misuse redirect", timeout=30).stdout[:8]
+
+
+@case("WARNING.*perf_aux_output_begin", "traced 1", on="7.3")
+def a_group_is_throttled(lab):
+    return lab.out("""echo 100 >/proc/sys/kernel/perf_event_max_sample_rate
+        misuse throttle""")
+
+
+@case(True, False)
+def etr_buffers_are_not_counted(lab):
+    return int(lab.out("misuse memlock")) > 100 << 10
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("stock", [True, False], ids=["stock", "series"])
 @pytest.mark.parametrize("name", [pytest.param(name, marks=this.marks)
