@@ -22,6 +22,7 @@
 
 #define STRAYED		"/sys/module/dma_watch/parameters/strayed"
 #define ROUND_SECONDS	200
+#define ENOUGH_ROUNDS	50
 /* A bad page, an oops, or a WARN */
 #define BAD_TAINTS	0x2a0
 
@@ -198,6 +199,17 @@ static void run_round(int kmsg)
 		fail("the kernel has warned");
 }
 
+/* On a slow host, the time may be up before every kind of step has worked. */
+static bool is_thorough(void)
+{
+	for (int kind = 0; kind < NR_KINDS; kind++) {
+		if (!shared->done[kind])
+			return false;
+	}
+
+	return shared->own[0] && shared->own[1];
+}
+
 int main(int argc, char **argv)
 {
 	int mode = argc > 1 && argv[1][0] == '-' ? argv[1][1] : 0;
@@ -231,7 +243,8 @@ int main(int argc, char **argv)
 		err(2, "setting up");
 
 	signal(SIGALRM, hung);
-	while ((mode ? rounds : time(NULL) - start) < limit) {
+	while (mode ? rounds < limit :
+	       time(NULL) - start < limit || (rounds < ENOUGH_ROUNDS && !is_thorough())) {
 		run_round(kmsg);
 		rounds++;
 		if (!mode)

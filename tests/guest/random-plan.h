@@ -12,7 +12,7 @@
 #define NR_STEPS	80
 #define NR_USERS	3
 #define ROOT		2
-#define NR_THREADS	3
+#define NR_THREADS	4
 #define NR_CHILDREN	3
 #define NR_SLOTS	4
 
@@ -81,6 +81,7 @@ struct planner {
 	int nr_cpus, cpu, config3, aux_pages, writable, user;
 	/* What each slot needs next to be recording: one of the first four kinds */
 	enum kind next[NR_USERS][NR_SLOTS];
+	bool mapped[NR_USERS][NR_SLOTS];
 	bool inherit, any_cpu;
 };
 
@@ -125,7 +126,7 @@ static void plan_open(struct planner *p, struct step *step)
 	for (int flag = OPEN_ENABLED; flag <= OPEN_AUTOFDO; flag *= 2)
 		step->flags |= chance(p, 7) ? flag : 0;
 
-	step->args[0] = chance(p, 60) ? step->slot % NR_THREADS :
+	step->args[0] = chance(p, 80) ? step->slot :
 					below(p, NR_THREADS + NR_CHILDREN);
 	step->args[1] = chance(p, p->any_cpu ? 85 : 10) ? -1 : usual_cpu(p);
 	if (step->args[1] >= 0 && chance(p, p->inherit ? 80 : 10))
@@ -134,6 +135,18 @@ static void plan_open(struct planner *p, struct step *step)
 		step->args[0] = -1;
 		step->args[1] = usual_cpu(p);
 	}
+}
+
+/* An open one that has an AUX area of its own, or has none; failing that, any */
+static int fitting_slot(struct planner *p, int user, bool mapped)
+{
+	int slot, tries = 20;
+
+	do {
+		slot = below(p, NR_SLOTS);
+	} while (--tries && (p->next[user][slot] < STEP_ENABLE || p->mapped[user][slot] != mapped));
+
+	return slot;
 }
 
 static void plan_args(struct planner *p, struct step *step)
@@ -151,7 +164,7 @@ static void plan_args(struct planner *p, struct step *step)
 		args[1] = chance(p, 85) ? p->writable : !p->writable;
 		break;
 	case STEP_SET_OUTPUT:
-		args[0] = chance(p, 10) ? -1 : (step->slot + 1 + below(p, NR_SLOTS - 1)) % NR_SLOTS;
+		args[0] = chance(p, 10) ? -1 : fitting_slot(p, step->user, true);
 		break;
 	case STEP_JOIN:
 		args[0] = 2 * below(p, 3);
@@ -162,7 +175,7 @@ static void plan_args(struct planner *p, struct step *step)
 	case STEP_WORK:
 	case STEP_SLEEP:
 	case STEP_EXIT:
-		args[0] = 1 + below(p, 1L << (8 + below(p, 8)));
+		args[0] = 1 + below(p, 1L << (8 + below(p, 7)));
 		break;
 	case STEP_MIGRATE:
 		args[0] = below(p, NR_THREADS + NR_CHILDREN);
@@ -220,7 +233,8 @@ static void plan_step(struct planner *p, struct step *step)
 		step->race &= step->kind > STEP_MAP;
 
 		/* It borrows a buffer, in place of mapping one. */
-		if (step->kind == STEP_MAP && chance(p, 25)) {
+		if (step->kind == STEP_MAP && !p->any_cpu && chance(p, 60) &&
+		    p->mapped[step->user][fitting_slot(p, step->user, true)]) {
 			step->kind = STEP_SET_OUTPUT;
 			*next = STEP_ENABLE;
 		}
@@ -230,8 +244,13 @@ static void plan_step(struct planner *p, struct step *step)
 			*next = STEP_OPEN;
 		if (step->kind == STEP_UNMAP_AUX && *next > STEP_MAP_AUX)
 			*next = STEP_MAP_AUX;
+		if (step->kind == STEP_SET_OUTPUT)
+			step->slot = fitting_slot(p, step->user, false);
 		step->race |= step->kind == STEP_EXIT || step->kind == STEP_WORK;
 	}
+
+	if (step->kind == STEP_OPEN || step->kind == STEP_MAP_AUX)
+		p->mapped[step->user][step->slot] = step->kind == STEP_MAP_AUX;
 
 	plan_args(p, step);
 }

@@ -181,8 +181,8 @@ static _Noreturn void work_until_killed(void)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	for (;;) {
-		signed_work(5000);
-		usleep(1000);
+		signed_work(3000);
+		usleep(5000);
 	}
 }
 
