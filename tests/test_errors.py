@@ -103,8 +103,8 @@ def test_a_latecomer_is_refused_while_the_first_task_sleeps(juno):
 
 
 def test_nothing_ran(juno):
-    said = juno.record("-e cs_etm//u --filter 'filter step_k @ "
-                       "/opt/tests/bin/call-order' call-order abc").stderr
+    said = juno.record("-e cs_etm//u --filter 'filter busy_loop @ "
+                       "/opt/tests/bin/busy' call-order abc").stderr
     assert "nothing was captured: no code that the event traces ran" in said
 
 
