@@ -32,7 +32,8 @@ def assert_survives(lab, case, wanted):
 @pytest.mark.parametrize("case, wanted", [
     ("unmap", "wrapped 1"), ("redirect", REDIRECTED), ("owner", "mapped 200"),
     ("reuse", KEPT_OUT), ("setuid", KEPT_OUT), ("throttle", "traced 1"),
-    ("exclude", "Invalid argument"),
+    ("exclude", "Invalid argument"), ("same-cred", "traced 1"),
+    ("keep-buffer", "refused"),
 ], ids=lambda value: value.split()[0])
 def test_misuse(juno, case, wanted):
     assert_survives(juno, case, wanted)
@@ -40,8 +41,8 @@ def test_misuse(juno, case, wanted):
 
 @pytest.mark.parametrize("case, board, wanted", [
     ("stray", "two-socket", "traced 6"), ("redirect", "trbe", REDIRECTED),
-    ("graph", ETB10_AND_ETR, "refused"),
-], ids=["stray", "redirect", "graph"])
+    ("graph", ETB10_AND_ETR, "refused"), ("two-writers", "trbe", "traced 0"),
+], ids=["stray", "redirect", "graph", "two-writers"])
 def test_misuse_on_other_boards(boot, own_board, case, board, wanted):
     with boot(own_board(board) if "(" in board else board) as lab:
         lab.watch_dma()

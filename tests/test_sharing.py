@@ -135,6 +135,7 @@ def test_sysfs_goes_back_to_its_usual_trace_id(boot):
             with lab.tracing("etm1", sink="tmc_etr1"):
                 return int(lab.show("etm1/mgmt/trctraceid")[0], 16)
 
-        with lab.recording("-e cs_etm/@tmc_etr0/u -C 0"):
-            assert trace_id() // 16 != 1
-        assert trace_id() == 0x12
+        for _ in range(2):
+            with lab.recording("-e cs_etm/@tmc_etr0/u -C 0"):
+                assert trace_id() // 16 != 1
+            assert trace_id() == 0x12

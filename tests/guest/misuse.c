@@ -399,6 +399,72 @@ static void throttle(void)
 	printf("traced %d\n", has_signature(buffer.aux, buffer.size, 0));
 }
 
+/*
+ * An event that an exec has removed keeps its buffer. Through that, one that follows
+ * a task and is inherited can get an AUX area, and have children on two CPUs.
+ */
+static void two_writers(void)
+{
+	union attr event = etm_attr(0);
+	struct buffer buffer;
+	pid_t pid;
+	int fd;
+
+	drop();
+	pid = fork();
+	if (!pid) {
+		raise(SIGSTOP);
+		execlp("bash", "bash", "-c", "kill -STOP $$; busy -t 2 300000 & busy 300000; wait",
+		       NULL);
+		exit(2);
+	}
+
+	waitpid(pid, NULL, WUNTRACED);
+	event.attr.remove_on_exec = 1;
+	buffer = map(open_attr(event, pid, -1, -1), 32, PROT_READ);
+	kill(pid, SIGCONT);
+	waitpid(pid, NULL, WUNTRACED);
+
+	event.attr.remove_on_exec = 0;
+	event.attr.inherit = 1;
+	fd = open_attr(event, pid, -1, -1);
+	request(fd, PERF_EVENT_IOC_SET_OUTPUT, buffer.fd);
+	request(fd, PERF_EVENT_IOC_ENABLE, 0);
+	kill(pid, SIGCONT);
+	waitpid(pid, NULL, 0);
+	printf("traced %d\n", !!buffer.control->aux_head);
+}
+
+/* A call that copies the credentials comes between two events of one recording. */
+static void same_cred(void)
+{
+	struct buffer second;
+	int first;
+
+	drop();
+	first = open_etm(0, 0, 0);
+	prctl(PR_SET_KEEPCAPS, 0);
+	second.fd = open_etm(0, 0, 1);
+
+	map(first, 32, RW);
+	second = map(second.fd, 32, RW);
+	pin(0, 1);
+	traced_work(second.fd, 1000);
+	printf("traced %d\n", has_signature(second.aux, second.size, 0));
+}
+
+/* With no limit left, try to keep a large area's ETR buffer through a small area. */
+static void keep_buffer(void)
+{
+	struct rlimit limit = { };
+
+	setrlimit(RLIMIT_MEMLOCK, &limit);
+	drop();
+	if (!map(open_etm(0, 0, 0), 256, RW).aux)
+		err(2, "mmap");
+	puts(map(open_etm(0, 0, 1), 1, RW).aux ? "mapped" : "refused");
+}
+
 static long free_kib(void)
 {
 	return sysconf(_SC_AVPHYS_PAGES) * (PAGE / 1024);
@@ -456,7 +522,8 @@ int main(int argc, char **argv)
 		{ "stray", stray }, { "unmap", unmap }, { "redirect", redirect },
 		{ "owner", owner }, { "reuse", reuse }, { "setuid", setuid_root },
 		{ "graph", graph }, { "exclude", exclude }, { "throttle", throttle },
-		{ "memlock", memlock },
+		{ "memlock", memlock }, { "two-writers", two_writers },
+		{ "same-cred", same_cred }, { "keep-buffer", keep_buffer },
 	};
 
 	setlinebuf(stdout);

@@ -63,7 +63,7 @@ static const struct {
 enum {
 	OPEN_INHERIT = 1, OPEN_ENABLED = 2, OPEN_PINNED = 4, OPEN_FREQ = 8,
 	OPEN_PAUSED = 16, OPEN_ON_EXEC = 32, OPEN_WATERMARK = 64, OPEN_DUMMY = 128,
-	OPEN_AUTOFDO = 256,
+	OPEN_AUTOFDO = 256, OPEN_OFF_EXEC = 512,
 };
 
 struct step {
@@ -123,7 +123,7 @@ static void plan_open(struct planner *p, struct step *step)
 	step->config = chance(p, 40) ? below(p, 1L << 30) & 0x300051ff : 0;
 	step->config3 = chance(p, 85) ? p->config3 : any_terms(p);
 	step->sink = chance(p, 15) ? 1 + below(p, 8) : 0;
-	for (int flag = OPEN_ENABLED; flag <= OPEN_AUTOFDO; flag *= 2)
+	for (int flag = OPEN_ENABLED; flag <= OPEN_OFF_EXEC; flag *= 2)
 		step->flags |= chance(p, 7) ? flag : 0;
 
 	step->args[0] = chance(p, 80) ? step->slot :

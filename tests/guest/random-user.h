@@ -65,6 +65,7 @@ static bool do_open(const struct step *step, struct slot *slot)
 	attr->pinned = !!(step->flags & OPEN_PINNED);
 	attr->freq = !!(step->flags & OPEN_FREQ);
 	attr->enable_on_exec = !!(step->flags & OPEN_ON_EXEC);
+	attr->remove_on_exec = !!(step->flags & OPEN_OFF_EXEC);
 	attr->aux_watermark = step->flags & OPEN_WATERMARK ? 100 : 0;
 	attr->exclude_kernel = step->args[0] >= 0;
 	event.aux_action = !!(step->flags & OPEN_PAUSED);

@@ -249,6 +249,30 @@ static void etm_session_flag_failure(struct etm_session *session, int err)
 	perf_aux_output_flag(handle, PERF_AUX_FLAG_TRUNCATED);
 }
 
+/*
+ * The perf core lets an event be redirected to areas that it could not map. Through
+ * a third event it can get another PMU's. And one that is not bound to a CPU could
+ * run on several at once, or on one that the core does not wait for before it
+ * frees the area.
+ */
+static struct etm_event_data *etm_session_first_begin(struct etm_session *session,
+						      struct perf_event *event)
+{
+	struct etm_event_data *data;
+
+	if (event->cpu < 0 && event->attr.inherit)
+		return NULL;
+
+	data = perf_aux_output_begin(&session->handle, event);
+	if (!data ||
+	    (data->pmu == event->pmu && (event->cpu >= 0 || data->event_id == event->id)))
+		return data;
+
+	perf_aux_output_flag(&session->handle, PERF_AUX_FLAG_TRUNCATED);
+	perf_aux_output_end(&session->handle, 0);
+	return NULL;
+}
+
 /**
  * etm_session_start() - the PMU's start()
  * @event: The event. Its hw.state says afterwards whether it runs.
@@ -272,7 +296,7 @@ struct etm_session *etm_session_start(struct perf_event *event, int flags)
 	if (WARN_ON_ONCE(session->event))
 		return NULL;
 
-	data = perf_aux_output_begin(&session->handle, event);
+	data = etm_session_first_begin(session, event);
 	if (!data)
 		return NULL;
 

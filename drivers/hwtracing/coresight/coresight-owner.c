@@ -5,7 +5,7 @@
  * Events that share a sink get one another's trace, so only one owner's may.
  * An event's file can outlive the process that opened it, and a process can
  * become another user. So an owner is a process and its credentials together,
- * and it holds on to both, which keeps either from being taken for a newer one.
+ * and it holds on to the process's ID, which cannot then be taken for a newer one.
  */
 
 #include <linux/capability.h>
@@ -18,6 +18,7 @@
 #include <linux/mutex.h>
 #include <linux/pid.h>
 #include <linux/sched/signal.h>
+#include <linux/security.h>
 #include <linux/slab.h>
 #include <linux/xarray.h>
 
@@ -26,6 +27,19 @@
 /* Protects the set of owners, and what changes in each. */
 static DEFINE_MUTEX(coresight_owner_lock);
 static DEFINE_XARRAY_ALLOC1(coresight_owners);
+
+/* By value, as a call that changes nothing may still make a copy */
+static bool coresight_same_cred(const struct cred *a, const struct cred *b)
+{
+	u32 label_a, label_b;
+
+	security_cred_getsecid(a, &label_a);
+	security_cred_getsecid(b, &label_b);
+
+	return a->user_ns == b->user_ns && uid_eq(a->uid, b->uid) &&
+	       uid_eq(a->euid, b->euid) && !cred_fscmp(a, b) &&
+	       cap_isidentical(a->cap_effective, b->cap_effective) && label_a == label_b;
+}
 
 /**
  * coresight_owner_get_current() - find or make the owner of a new event
@@ -41,7 +55,8 @@ struct coresight_owner *coresight_owner_get_current(void)
 
 	guard(mutex)(&coresight_owner_lock);
 	xa_for_each(&coresight_owners, id, owner) {
-		if (owner->pid == task_tgid(current) && owner->cred == current_cred())
+		if (owner->pid == task_tgid(current) &&
+		    coresight_same_cred(owner->cred, current_cred()))
 			return coresight_owner_get(owner);
 	}
 
@@ -105,24 +120,30 @@ static size_t coresight_owner_room(struct coresight_owner *owner, unsigned int n
  * @wanted: The size that the sink would like.
  * @aux_size: The size of the AUX area that it is for.
  * @nr_sinks: How many sinks feed that area.
+ * @over: Set to whether the buffer is past the limit.
  *
  * The limit is often too low for a recording that the perf core allows. So an
- * area's sinks may always have as much again as the area, between them.
+ * area's sinks may always have as much again as the area, between them. Such a
+ * buffer must not be kept for a smaller area.
  *
  * Context: The task that is mapping the area. Sleeps.
  * Return: The size to allocate, and to give to coresight_owner_uncharge().
  */
 size_t coresight_owner_charge(struct coresight_owner *owner, size_t wanted,
-			      size_t aux_size, unsigned int nr_sinks)
+			      size_t aux_size, unsigned int nr_sinks, bool *over)
 {
-	size_t room;
+	size_t room, most;
 
 	guard(mutex)(&coresight_owner_lock);
-	room = max3(coresight_owner_room(owner, nr_sinks), aux_size / nr_sinks,
-		    (size_t)(2 * PAGE_SIZE));
-	if (wanted > room && !capable(CAP_IPC_LOCK))
-		wanted = rounddown_pow_of_two(room);
+	room = coresight_owner_room(owner, nr_sinks);
+	if (wanted > room && capable(CAP_IPC_LOCK))
+		room = wanted;
 
+	most = max3(room, aux_size / nr_sinks, (size_t)(2 * PAGE_SIZE));
+	if (wanted > most)
+		wanted = rounddown_pow_of_two(most);
+
+	*over = wanted > room;
 	owner->charged += wanted;
 	return wanted;
 }

@@ -31,7 +31,7 @@ struct coresight_owner {
 struct coresight_owner *coresight_owner_get_current(void);
 void coresight_owner_put(struct coresight_owner *owner);
 size_t coresight_owner_charge(struct coresight_owner *owner, size_t wanted,
-			      size_t aux_size, unsigned int nr_sinks);
+			      size_t aux_size, unsigned int nr_sinks, bool *over);
 void coresight_owner_uncharge(struct coresight_owner *owner, size_t size);
 
 static inline struct coresight_owner *coresight_owner_get(struct coresight_owner *owner)
