@@ -82,6 +82,7 @@ def test_nothing_goes_wrong(boot, board, seconds):
 
 
 # Each takes a fix out: edits to the drivers, and what the kernel then says
+# The second puts back stock's check, that a running event keeps its buffer.
 PLANTED = {
     "a handle is ended twice": ([
         ("etm-perf-drain.c", "!handle->event || !etm_session_next_record",
@@ -90,9 +91,10 @@ PLANTED = {
          ""),
     ], "refcount_t|rb_free_aux|ring_buffer_put"),
     "a buffer changes under an event": ([
-        ("etm-perf-session.c", "if (data == session->data) {", "if (data) {"),
+        ("etm-perf-session.c", "if (data == session->data) {",
+         "if (data && !WARN_ON(data != session->data)) {"),
         ("etm-perf.c", "\tetm_session_forget(event_data);\n", ""),
-    ], "KASAN|stray-write|etm_session|tmc_update"),
+    ], "KASAN|stray-write|WARNING.*etm_session_begin"),
     "the owner is a thread": ([
         ("etm-perf.h", "etm_perf_private(event)->owner->id",
          "task_pid_nr(event->owner)"),

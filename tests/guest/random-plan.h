@@ -83,6 +83,9 @@ struct planner {
 	enum kind next[NR_USERS][NR_SLOTS];
 	bool mapped[NR_USERS][NR_SLOTS];
 	bool inherit, any_cpu;
+	/* A kind of step that is frequent, and a slot that borrows if it can */
+	enum kind kind;
+	int slot;
 };
 
 static long below(struct planner *p, long limit)
@@ -113,7 +116,7 @@ static int any_size(struct planner *p)
 
 static int usual_cpu(struct planner *p)
 {
-	return chance(p, 80) ? p->cpu : below(p, p->nr_cpus);
+	return chance(p, 90) ? p->cpu : below(p, p->nr_cpus);
 }
 
 /* A target is a thread, then a child; for root, -1 is a whole CPU. */
@@ -121,7 +124,7 @@ static void plan_open(struct planner *p, struct step *step)
 {
 	/* preset, timestamp, branch_broadcast, cycacc, contextid, and retstack */
 	step->config = chance(p, 40) ? below(p, 1L << 30) & 0x300051ff : 0;
-	step->config3 = chance(p, 85) ? p->config3 : any_terms(p);
+	step->config3 = chance(p, 90) ? p->config3 : any_terms(p);
 	step->sink = chance(p, 15) ? 1 + below(p, 8) : 0;
 	for (int flag = OPEN_ENABLED; flag <= OPEN_OFF_EXEC; flag *= 2)
 		step->flags |= chance(p, 7) ? flag : 0;
@@ -129,7 +132,7 @@ static void plan_open(struct planner *p, struct step *step)
 	step->args[0] = chance(p, 80) ? step->slot :
 					below(p, NR_THREADS + NR_CHILDREN);
 	step->args[1] = chance(p, p->any_cpu ? 85 : 10) ? -1 : usual_cpu(p);
-	if (step->args[1] >= 0 && chance(p, p->inherit ? 80 : 10))
+	if (step->args[1] >= 0 && chance(p, p->inherit ? 90 : 10))
 		step->flags |= OPEN_INHERIT;
 	if (step->user == ROOT && chance(p, 30)) {
 		step->args[0] = -1;
@@ -233,19 +236,23 @@ static void plan_step(struct planner *p, struct step *step)
 		step->race &= step->kind > STEP_MAP;
 
 		/* It borrows a buffer, in place of mapping one. */
-		if (step->kind == STEP_MAP && !p->any_cpu && chance(p, 60) &&
+		if (step->kind == STEP_MAP && !p->any_cpu &&
+		    chance(p, step->slot == p->slot ? 100 : 20) &&
 		    p->mapped[step->user][fitting_slot(p, step->user, true)]) {
 			step->kind = STEP_SET_OUTPUT;
 			*next = STEP_ENABLE;
 		}
 	} else {
-		step->kind = any_kind(p, STEP_MAP, STEP_HOTPLUG);
+		step->kind = chance(p, 30) ? p->kind : any_kind(p, STEP_MAP, STEP_HOTPLUG);
 		if (step->kind == STEP_CLOSE)
 			*next = STEP_OPEN;
 		if (step->kind == STEP_UNMAP_AUX && *next > STEP_MAP_AUX)
 			*next = STEP_MAP_AUX;
 		if (step->kind == STEP_SET_OUTPUT)
 			step->slot = fitting_slot(p, step->user, false);
+		/* From the thread that a borrower follows */
+		if (step->kind == STEP_FORK && chance(p, 70))
+			step->thread = fitting_slot(p, step->user, false);
 		step->race |= step->kind == STEP_EXIT || step->kind == STEP_WORK;
 	}
 
@@ -264,12 +271,14 @@ static void plan_round(struct step *steps, unsigned int seed, int nr_cpus)
 	p.config3 = any_terms(&p);
 	p.aux_pages = any_size(&p);
 	p.writable = chance(&p, 60);
-	p.any_cpu = chance(&p, 45);
-	p.inherit = chance(&p, 60);
+	p.any_cpu = chance(&p, 35);
+	p.inherit = chance(&p, 70);
 	p.user = below(&p, ROOT);
+	p.kind = chance(&p, 30) ? STEP_SET_OUTPUT : any_kind(&p, STEP_MAP, STEP_HOTPLUG);
+	p.slot = below(&p, NR_SLOTS);
 
 	for (int n = 0; n < NR_STEPS; n++) {
-		if (chance(&p, 2))
+		if (chance(&p, 1))
 			p.user = !p.user;
 		plan_step(&p, &steps[n]);
 	}
