@@ -138,9 +138,10 @@ static void expect_trace(struct __test_metadata *_metadata, struct cpu *cpu,
 	EXPECT_GT(page->aux_head, 0);
 	EXPECT_EQ(sink_id(cpu->sink), reported_sink(page));
 	EXPECT_ATTR(cpu->source, "active_sink", "");
-	EXPECT_ATTR(cpu->sink, "sink_user", "none");
+	EXPECT_ATTR(cpu->sink, "sink_user", "perf");
 
 	munmap(aux, page->aux_size);
+	EXPECT_ATTR(cpu->sink, "sink_user", "none");
 	munmap(page, size);
 	close(fd);
 }
