@@ -32,7 +32,7 @@ def make(*words, cwd=TOP):
 def users_tree(tmp_path, base="7.3"):
     """As much of Linux as the series edits"""
     where, project = tmp_path / "my $linux", series.linux(base)
-    for path in {"Makefile"}.union(*(patch.edits()
+    for path in {"Makefile"}.union(*(patch.edited()
                                      for patch in project.patches())):
         write(where / path, read(project.source / path))
     git(where, "init", "-b", "mine")

@@ -130,3 +130,73 @@ def test_a_patch_that_does_not_apply_is_named(project):
     with pytest.raises(Failure, match="(?s)grow-ours.patch does not apply.*"
                                       "drivers/core.c"):
         series.overlay(project)
+
+
+def older(project, tmp_path, old, new):
+    """The project on another base, whose core.c differs"""
+    source = tmp_path / "older"
+    (source / "drivers").mkdir(parents=True, exist_ok=True)
+    (source / "drivers/core.c").write_text(UPSTREAM.replace(old, new))
+    return series.Project("linux", source, project.top, variant="6.12")
+
+
+def core(project):
+    return series.overlay(project)["drivers/core.c"].data.decode()
+
+
+@pytest.fixture
+def backported(project, tmp_path):
+    """The last patch has two changes. The older base needs one of its own."""
+    edit(project.tree / "drivers/core.c", "line 32\n", "line 32\ncommon\n")
+    tree.git(project.tree, "commit", "-a", "--amend", "--no-edit")
+    export.export(project)
+    old = older(project, tmp_path, "line 30\n", "line 30, once\n")
+    with pytest.raises(Failure, match="grow-ours.patch does not apply"):
+        core(old)
+
+    stub = project.top / "patches/linux/one/6.12/grow-ours.patch"
+    stub.parent.mkdir()
+    stub.write_text("---\nAdapts: drivers/core.c\n"
+                    "Skips: -1+1 upstream line thirty\n")
+    tree.assemble(old)
+    edit(old.tree / "drivers/core.c", "line 30, once\n", "line thirty, once\n")
+    tree.git(old.tree, "commit", "-a", "--amend", "--no-edit")
+    export.export(old)
+    return old, stub
+
+
+def test_a_backport_stores_only_what_differs(backported):
+    old, stub = backported
+    assert "line thirty, once\n" in core(old) and "common\n" in core(old)
+    assert [line for line in stub.read_text().splitlines()
+            if line[0] in "+-" and line[1] not in "+-"] == [
+                "-upstream line 30, once", "+upstream line thirty, once"]
+    assert "Grow ours" not in stub.read_text()
+    assert export.round_trip(old) == []
+
+
+def test_one_export_changes_both_bases(project, backported):
+    old, stub = backported
+    before = stub.read_text()
+    edit(project.tree / "drivers/core.c", "common\n", "common\nand more\n")
+    tree.git(project.tree, "commit", "-a", "--amend", "-m", "Grow ours\n\nWhy.")
+    export.export(project)
+    assert "common\nand more\n" in core(old)
+    assert old.patches()[-1].message == "Grow ours\n\nWhy.\n"
+    assert stub.read_text() == before
+
+
+def test_a_backport_notices_when_what_it_skips_changes(project, backported):
+    edit(project.tree / "drivers/core.c", "thirty\n", "thirty\nand a half\n")
+    tree.git(project.tree, "commit", "-a", "--amend", "--no-edit")
+    export.export(project)
+    with pytest.raises(Failure, match="no longer has '-1\\+1 upstream line th"):
+        core(backported[0])
+
+
+def test_a_change_with_two_places_is_not_guessed_at(project, backported):
+    old = backported[0]
+    (old.source / "drivers/core.c").write_text(
+        (old.source / "drivers/core.c").read_text() * 2)
+    with pytest.raises(Failure, match="'-0\\+1 common' has no one place"):
+        series.replay(old)

@@ -1,18 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0
 """Write an assembled tree's commits back: to the repository, or as mail."""
 
+import difflib
 import re
 import subprocess
 import tempfile
 from pathlib import Path
 
-from . import Failure, cache, say, series, sources, step, tree
+from . import Failure, backport, cache, say, series, sources, step, tree
 from .files import File, Files, read, write
 from .series import COVER, Patch, Project
 from .tree import git
 
 # The same text whatever the user's git configuration says.
 DIFF = ("diff-tree", "-r", "--no-commit-id", "--no-renames")
+# With less, git would take most hunks for a file's first or last.
+BACKPORT_CONTEXT = 2
 
 
 def commits(where: Path, tip: str) -> list[tuple[str, str]]:
@@ -54,58 +57,85 @@ def as_patch(where: Path, commit: str, message: str) -> Patch:
                  re.sub(r"(?m)^index .*\n", "", diff))
 
 
-def serves(shared: File | None, patch: Patch, where: Path, commit: str) -> bool:
-    """Whether another base's patch makes this very commit."""
-    if not shared:
-        return False
-    other = Patch.parse(patch.name, shared.data.decode())
-    paths = list(patch.edits())
-    if (other.message, other.adds, list(other.edits())) != (
-            patch.message, patch.adds, paths):
-        return False
+def blob(where: Path, revision: str, path: str) -> str:
+    return git(where, "cat-file", "blob", f"{revision}:{path}")
 
-    def blob(revision: str, path: str) -> bytes:
-        return step.output("git", "cat-file", "blob", f"{revision}:{path}",
-                           cwd=where)
 
+def serves(diff: str, path: str, old: str, new: str) -> bool:
+    """Whether another base's diff of a file makes this very change."""
     with tempfile.TemporaryDirectory() as name:
-        for path in paths:
-            write(Path(name, path), File(blob(f"{commit}^", path)))
+        write(Path(name, path), File(old.encode()))
         try:
-            series.apply(Path(name), other.diff, "")
+            series.apply(Path(name), diff, "")
         except Failure:
             return False
-        return all(Path(name, path).read_bytes() == blob(commit, path)
-                   for path in paths)
+        return Path(name, path).read_text() == new
+
+
+def difference(path: str, old: str, new: str) -> str:
+    lines = "".join(difflib.unified_diff(
+        backport.split(old), backport.split(new), f"a/{path}", f"b/{path}",
+        n=BACKPORT_CONTEXT))
+    return lines and f"diff --git a/{path} b/{path}\n{lines}"
+
+
+def as_backport(patch: Patch, shared: Patch, where: Path, commit: str,
+                own: set[str]) -> Patch:
+    """What a commit has that the shared patch lacks"""
+    if patch.adds != shared.adds:
+        raise Failure(f"{patch.name} must add the same files on every base")
+    ours, theirs = patch.edits(), shared.edits()
+    result = Patch(patch.name,
+                   "" if patch.message == shared.message else patch.message)
+    for path in sorted(ours.keys() | theirs.keys()):
+        if path not in theirs:
+            result.diff += ours[path]
+            continue
+        old, new = (blob(where, it, path) for it in (f"{commit}^", commit))
+        if serves(theirs[path], path, old, new):
+            continue
+        # One of our files is worked out backwards, which takes a whole diff.
+        if path in own and path in ours:
+            result.diff += ours[path]
+            continue
+        skips = backport.choose_skips(old, new, theirs[path])
+        result.skips[path] = skips
+        result.diff += difference(
+            path, backport.adapt(old, theirs[path], skips), new)
+    return result
 
 
 def render(project: Project, where: Path, tip: str) -> Files:
     """The repository files that hold the commits up to tip."""
     groups = sets(where, tip)
     texts = {"series": "".join(f"{group}\n" for group in groups)}
-    files, shared = {}, set()
+    files, same = {}, {"series"}
     stored = project.top / "patches" / project.name
+    own = set(git(where, *DIFF, "--name-only", "--diff-filter=A", "base",
+                  tip).splitlines())
     for group, ((_, cover), *members) in groups.items():
         texts |= {f"{group}/cover.txt": cover, f"{group}/series": ""}
-        for member in members:
-            patch = as_patch(where, *member)
-            if f"{group}/{patch.name}" in texts:
+        for commit, message in members:
+            patch = as_patch(where, commit, message)
+            name = f"{group}/{patch.name}"
+            if name in texts:
                 raise Failure(f"two commits would be stored as {patch.name}")
-            texts[f"{group}/{patch.name}"] = patch.text()
             texts[f"{group}/series"] += f"{patch.name}\n"
-            if project.variant and serves(read(stored / group / patch.name),
-                                          patch, where, member[0]):
-                shared.add(f"{group}/{patch.name}")
             for path in patch.adds:
-                mode, _, blob, *_ = git(where, "ls-tree", tip, path).split()
+                mode, _, data, *_ = git(where, "ls-tree", tip, path).split()
                 files[project.home(path)] = File(
-                    step.output("git", "cat-file", "blob", blob, cwd=where),
+                    step.output("git", "cat-file", "blob", data, cwd=where),
                     mode == "100755")
+            if project.variant and (shared := project.shared(group,
+                                                             patch.name)):
+                patch = as_backport(patch, shared, where, commit, own)
+                if patch == Patch(patch.name, ""):
+                    same.add(name)
+            texts[name] = patch.text()
     if project.variant:
         # Every base has the same sets.
-        shared.add("series")
         texts = {name.replace("/", f"/{project.variant}/"): text
-                 for name, text in texts.items() if name not in shared
+                 for name, text in texts.items() if name not in same
                  and read(stored / name) != File(text.encode())}
     return files | {f"patches/{project.name}/{name}": File(text.encode())
                     for name, text in texts.items()}

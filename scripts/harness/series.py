@@ -5,7 +5,7 @@
     patches/PROJECT/SET/cover.txt   a title, then the cover letter
     patches/PROJECT/SET/series      the set's patches, in order
     patches/PROJECT/SET/*.patch     message, "---", "Adds:" lines, diff
-    patches/linux/SET/BASE/*        what differs for that base, file by file
+    patches/linux/SET/BASE/*        what differs for that base; see backport.py
 
 Our own files are stored in their final form. Undoing the later patches' hunks
 gives the form in which a commit adds one.
@@ -14,10 +14,10 @@ gives the form in which a commit adds one.
 import os
 import re
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from . import TOP, Failure, cache, sources, step
+from . import TOP, Failure, backport, cache, sources, step
 from .files import Files, read, read_all, write
 
 COVER = "cover: "
@@ -35,24 +35,48 @@ class Patch:
     adds: list[str] = field(default_factory=list)
     diff: str = ""
     droppable: bool = False
+    # For a backport: each file that it adapts, and the changes that it skips
+    skips: dict[str, list[str]] = field(default_factory=dict)
+    # The shared patch's diff of each of those files
+    borrowed: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def parse(cls, name: str, text: str) -> "Patch":
-        message, mark, rest = text.partition("\n---\n")
-        if not mark:
+        message, *rest = re.split(r"(?m)^---\n", text, maxsplit=1)
+        if not rest:
             raise Failure(f"{name} has no '---' line after its message")
-        head, mark, diff = rest.partition("diff --git ")
-        return cls(name, message + "\n",
-                   re.findall(r"(?m)^Adds: (.+)$", head), mark + diff)
+        head, mark, diff = rest[0].partition("diff --git ")
+        adapts = re.findall(r"(?m)^Adapts: (.+)\n((?:Skips: .+\n)*)", head)
+        return cls(name, message, re.findall(r"(?m)^Adds: (.+)$", head),
+                   mark + diff, skips={
+                       path: re.findall("Skips: (.+)", lines)
+                       for path, lines in adapts})
 
     def text(self) -> str:
-        adds = "".join(f"Adds: {path}\n" for path in self.adds)
-        return f"{self.message}---\n{adds}{self.diff}"
+        head = [f"Adds: {path}\n" for path in self.adds]
+        for path, names in self.skips.items():
+            head += [f"Adapts: {path}\n", *(f"Skips: {it}\n" for it in names)]
+        return f"{self.message}---\n{''.join(head)}{self.diff}"
 
     def edits(self) -> dict[str, str]:
         """The diff, file by file."""
         return {part.split()[2].removeprefix("a/"): part for part in
                 re.split(r"(?m)^(?=diff --git )", self.diff) if part}
+
+    def edited(self) -> list[str]:
+        return sorted({*self.edits(), *self.borrowed})
+
+    def over(self, shared: "Patch") -> "Patch":
+        """This backport, with all that it leaves to the shared patch"""
+        theirs = shared.edits()
+        if stale := self.skips.keys() - theirs.keys():
+            raise Failure(f"{self.name} adapts {min(stale)}, which the shared "
+                          "patch no longer edits")
+        as_they_are = [diff for path, diff in theirs.items()
+                       if path not in self.skips and path not in self.edits()]
+        return replace(self, message=self.message or shared.message,
+                       adds=shared.adds, diff="".join(as_they_are) + self.diff,
+                       borrowed={path: theirs[path] for path in self.skips})
 
 
 REPLAYED: dict[str, list[tuple[Patch, Files]]] = {}
@@ -90,6 +114,11 @@ class Project:
             files |= read_all(self.top, f"{folder}**/*")
         return files
 
+    def shared(self, group: str, name: str) -> Patch | None:
+        path = Path("patches", self.name, group, name)
+        file = read(self.top / path)
+        return Patch.parse(str(path), file.data.decode()) if file else None
+
     def patches(self) -> list[Patch]:
         def find(group: str, name: str) -> tuple[str, str]:
             folder = Path("patches", self.name, group)
@@ -97,13 +126,19 @@ class Project:
             path = path if (self.top / path).exists() else folder / name
             return str(path), (self.top / path).read_text()
 
+        def load(group: str, name: str) -> Patch:
+            patch = Patch.parse(*find(group, name))
+            shared = self.variant and self.shared(group, name)
+            is_backport = shared and shared.name != patch.name
+            return patch.over(shared) if shared and is_backport else patch
+
         patches = []
         for group in find("", "series")[1].split():
             path, cover = find(group, "cover.txt")
             patches.append(Patch(path, f"{COVER}{group}: {cover}"))
             droppable = False
             for name in find(group, "series")[1].split():
-                patches.append(Patch.parse(*find(group, name)))
+                patches.append(load(group, name))
                 droppable |= name == FIRST_DROPPABLE
                 patches[-1].droppable = droppable
         return patches
@@ -134,6 +169,17 @@ def apply(scratch: Path, diff: str, what: str, *options: str) -> None:
                     feed=diff.encode(), what=what)
 
 
+def borrow(scratch: Path, patch: Patch) -> None:
+    """Make the changes that a backport takes from the shared patch."""
+    for path, shared in patch.borrowed.items():
+        try:
+            text = backport.adapt((scratch / path).read_text(), shared,
+                                  patch.skips[path])
+        except (Failure, FileNotFoundError) as why:
+            raise Failure(f"{patch.name} does not apply to {path}: {why}")
+        (scratch / path).write_text(text)
+
+
 def replay(project: Project) -> list[tuple[Patch, Files]]:
     """Each commit, with the files that it adds or changes."""
     patches, own = project.patches(), project.own_files()
@@ -144,7 +190,7 @@ def replay(project: Project) -> list[tuple[Patch, Files]]:
     commits = []
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        for path in added.union(*(patch.edits() for patch in patches)):
+        for path in added.union(*(patch.edited() for patch in patches)):
             write(scratch / path, own[path] if path in added
                   else read(project.source / path))
         for patch in reversed(patches):
@@ -155,9 +201,10 @@ def replay(project: Project) -> list[tuple[Patch, Files]]:
         for patch in patches:
             if patch.droppable and project.drop:
                 continue
+            borrow(scratch, patch)
             apply(scratch, patch.diff, f"{patch.name} does not apply")
             commits.append((patch, {
-                path: file for path in [*patch.adds, *patch.edits()]
+                path: file for path in [*patch.adds, *patch.edited()]
                 if (file := read(scratch / path))}))
     return commits
 
