@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from harness.guest import Guest
-from harness.machine import Machine
+from harness.running.guest import Guest
+from harness.running.machine import Machine
 from lab import BASE, Lab
 
 

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from harness.guest import Guest
-from harness.machine import Machine
+from harness.running.guest import Guest
+from harness.running.machine import Machine
 from lab import BASE, Lab
 
 # Under the sanitizers, reading them all is most of a short recording.

@@ -3,7 +3,8 @@
 
 import re
 
-from harness import apt, cache, host, step
+from harness import cache, host, step
+from harness.fetching import apt
 
 SUITE = "bookworm-backports"
 # What the guest needs before it has a root, and what the tests mount

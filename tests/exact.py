@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import native
-from harness import sources
+from harness.fetching import sources
 from lab import BASE
 
 KERNEL = 1 << 63

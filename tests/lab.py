@@ -11,7 +11,9 @@ from collections import defaultdict
 from contextlib import contextmanager
 from types import SimpleNamespace
 
-from harness import cache, perf, programs, rootfs, sources
+from harness import cache
+from harness.building import perf, programs
+from harness.fetching import rootfs, sources
 
 BASE = os.environ.get("BASE", sources.DEFAULT_BASE)
 DEVICES = "/sys/bus/coresight/devices"

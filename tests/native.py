@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Build the programs and plugins in tests/host/."""
 
-from harness import TOP, cache, sources, step
+from harness import TOP, cache, step
+from harness.fetching import sources
 from harness.files import read_all
 
 

@@ -4,8 +4,9 @@
 import subprocess
 from contextlib import contextmanager
 
-from harness import board, qemu
-from harness.machine import quote
+from harness.building import qemu
+from harness.running import board
+from harness.running.machine import quote
 from lab import BASE
 
 REGISTERS, STIMULUS, RAM = 0x0b000000, 0x0f000000, 0x40000000

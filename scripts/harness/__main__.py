@@ -7,8 +7,11 @@ import os
 import shlex
 import sys
 
-from . import (TOP, Failure, apply, cache, check, dist, dropin, export, host,
-               program, say, series, sources, tree)
+from . import TOP, Failure, cache, host, program, say
+from .building import dropin
+from .checks import check
+from .fetching import sources
+from .patches import apply, dist, export, series, tree
 
 
 def project(base: str, name: str) -> series.Project:

@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Get Linux, QEMU and the guest's root from Debian."""

@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Find a board's device tree, and compile it."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from .. import TOP, Failure, cache, host, step
+from ..fetching import sources
+
+DEFAULT = "juno"
+DTB_MAGIC = b"\xd0\x0d\xfe\xed"
+REAL = {
+    "juno": "arch/arm64/boot/dts/arm/juno.dts",
+    "db410c": "arch/arm64/boot/dts/qcom/apq8016-sbc.dts",
+}
+
+
+class Board(NamedTuple):
+    dtb: Path
+    cpus: int
+
+
+def locate(name: str, linux: Path) -> Path:
+    if name in REAL:
+        return linux / REAL[name]
+    for path in (TOP / "boards" / f"{name}.dts", Path(name).expanduser(),
+                 TOP / "boards" / name, linux / name):
+        if path.is_file():
+            return path.absolute()
+    invented = sorted(path.stem for path in TOP.glob("boards/*.dts"))
+    raise Failure(f"there is no board '{name}'. Give a .dts or .dtb file, a "
+                  ".dts path inside the kernel tree, or one of: "
+                  + ", ".join([*REAL, *invented]))
+
+
+def count_cpus(dtb: Path, what: str) -> int:
+    nodes = step.output("fdtget", "-l", dtb, "/cpus", what=what).decode()
+    return len(re.findall(r"(?m)^cpu(@|\d|$)", nodes))
+
+
+def load(name: str, base: str) -> Board:
+    host.require(host.BUILD)
+    linux = sources.linux(base)
+    path = locate(name, linux)
+    malformed = f"the board '{name}' is malformed"
+    if path.suffix == ".dtb":
+        content = path.read_bytes()
+        if content.startswith(DTB_MAGIC) and len(content) < int.from_bytes(
+                content[4:8]):
+            raise Failure(f"{malformed}: it is truncated")
+    else:
+        text = step.output(
+            "cpp", "-nostdinc", "-undef", "-D__DTS__", "-x",
+            "assembler-with-cpp", f"-I{linux}/scripts/dtc/include-prefixes",
+            f"-I{TOP}/boards", path, what=malformed)
+        content = step.output("dtc", "-q", "-@", "-I", "dts", "-O", "dtb",
+                              "-i", path.parent, feed=text, what=malformed)
+
+    def keep(out: Path) -> None:
+        (out / "board.dtb").write_bytes(content)
+
+    dtb = cache.product("board", content, keep) / "board.dtb"
+    if not (cpus := count_cpus(dtb, f"{malformed}, or has no /cpus")):
+        raise Failure(f"the board '{name}' has no CPU in /cpus")
+    return Board(dtb, cpus)
