@@ -16,9 +16,9 @@ TRIES = 10
 SHRINKING_BOOTS = 16
 
 
-def run(boot, board, arguments, timeout):
-    """random-calls' output; or None, the seed that failed and the complaint"""
-    with boot(board, debug=True) as lab:
+def run(boot, board, arguments, timeout, debug=True):
+    """random-calls' output. Raises Found if a round fails."""
+    with boot(board, debug=debug) as lab:
         lab.watch_dma()
         # So that groups are throttled, and the log's seeds are not
         lab.run("""cd /proc/sys/kernel; echo 200 >perf_event_max_sample_rate
@@ -94,7 +94,7 @@ PLANTED = {
         ("etm-perf-session.c", "if (data == session->data) {",
          "if (data && !WARN_ON(data != session->data)) {"),
         ("etm-perf.c", "\tetm_session_forget(event_data);\n", ""),
-    ], "KASAN|stray-write|WARNING.*etm_session_begin"),
+    ], "stray-write|WARNING.*etm_session_begin"),
     "the owner is a thread": ([
         ("etm-perf.h", "etm_perf_private(event)->owner->id",
          "task_pid_nr(event->owner)"),
@@ -122,6 +122,7 @@ def test_it_finds_a_planted_fault(boot, monkeypatch, name):
 
     monkeypatch.setattr(kernel, "driver_files", faulty_files)
     with pytest.raises(Found) as found:
-        run(boot, "two-socket", f"1200 {SEED}", 1800)
+        # These need no sanitizer, and rounds are far quicker without.
+        run(boot, "two-socket", f"1200 {SEED}", 1800, debug=False)
     print(found.value)
     assert re.search(symptom, f"{found.value.log}{found.value}")
