@@ -56,11 +56,13 @@ class Profiler:
         for address, visits, count in blocks:
             if address < KERNEL:
                 profile.user += count
-                profile.program += count * (address in PROGRAM)
+                if address in PROGRAM:
+                    profile.program += count
                 continue
             start, name, module = self.symbols[
                 bisect_right(self.addresses, address) - 1]
-            profile.calls[name] += visits * (address == start)
+            if address == start:
+                profile.calls[name] += visits
             profile.functions[name] += count
             profile.modules[module] += count
         return profile

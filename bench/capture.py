@@ -47,10 +47,10 @@ CASES = [
 def record(counter: Profiler, terms: str, mode: str, program: str) -> Profile:
     """perf has a CPU to itself and writes to memory, so it is never held up."""
     area = TRBE_AUX if counter.lab.guest.machine.board == "trbe" else AUX
+    logged = "logged -a" if mode == "system-wide" else "logged"
     profile = counter.run(
         f"taskset -c $(($(nproc) - 1)) perf record -N -o /tmp/x -m ,{area} "
-        f"-e cs_etm/{terms}/u {MODES[mode]} -- taskset -c 0 logged "
-        f"{'-a' * (mode == 'system-wide')} {program}")
+        f"-e cs_etm/{terms}/u {MODES[mode]} -- taskset -c 0 {logged} {program}")
     counter.lab.run("cp /tmp/x perf.data; rm /tmp/x")
     return profile
 
@@ -81,8 +81,8 @@ def keeping(board: str, shares: dict[str, float]) -> Iterator[list[object]]:
     with (profiler(board, True, detail=True) as stock,
           profiler(board, False, detail=True) as ours):
         for case in (case for case in CASES if case.board == board):
-            what = (f"{case.mode}, {case.threads} thread"
-                    f"{'s' * (case.threads > 1)}, "
+            threads = "threads" if case.threads > 1 else "thread"
+            what = (f"{case.mode}, {case.threads} {threads}, "
                     f"{case.rounds * case.threads // USUAL}x")
             for counter, terms in [(stock, ""),
                                    *((ours, terms) for terms in case.terms)]:

@@ -164,8 +164,8 @@ class Lab:
     @contextmanager
     def tracing(self, *sources, sink=None):
         """Trace from sysfs, into an activated sink if one is given."""
-        files = [f"{sink}/enable_sink"] * bool(sink) + [
-            f"{source}/enable_source" for source in sources]
+        files = [f"{sink}/enable_sink"] if sink else []
+        files += [f"{source}/enable_source" for source in sources]
         self.run("\n".join(f"echo 1 >$D/{file}" for file in files))
         try:
             yield
@@ -198,9 +198,10 @@ class Lab:
     def graph(self):
         """Under ACPI, the models put a node's name in its _STR."""
         graph = json.loads(self.out("lscoresight --json"))
-        for sink in graph["sinks"] * self.guest.machine.acpi:
-            sink["node"], = self.show(
-                f"{sink['name']}/../firmware_node/description")
+        if self.guest.machine.acpi:
+            for sink in graph["sinks"]:
+                sink["node"], = self.show(
+                    f"{sink['name']}/../firmware_node/description")
         return graph
 
     def devices(self, *kinds):

@@ -146,12 +146,14 @@ def test_paths_open_from_the_sink_and_close_from_the_source(boot, tmp_path,
                                         log.read_text()[start:].splitlines()):
         value = int(value, 16) & 0xff
         if (node, way, offset, value & 1) == ("etm2", "R", "0x00c", 1):
-            changes += ["idle"] * (changes[-1:] == ["etm2=0"])
+            if changes[-1:] == ["etm2=0"]:
+                changes.append("idle")
         elif (node, way, offset) == ("replicator", "W", "0x000"):
             assert value == 0xff
         elif way == "W" and gates.get(node) == offset:
             value = int(value != 0xff) if node == "replicator" else value
-            changes += [f"{node}={value}"] * (value != state[node])
+            if value != state[node]:
+                changes.append(f"{node}={value}")
             state[node] = value
 
     path = ["etr=1", "replicator=1", "funnel1=1", "funnel0=2", "etf1=1",

@@ -23,7 +23,7 @@ def case(stock, series, board="db410c", on=None, **machine):
     def register(function):
         CASES[function.__name__] = SimpleNamespace(
             run=function, stock=stock, series=series, board=board,
-            marks=[pytest.mark.on(on)] * bool(on), machine=machine)
+            marks=pytest.mark.on(on) if on else (), machine=machine)
     return register
 
 

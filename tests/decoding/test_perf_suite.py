@@ -31,7 +31,7 @@ def failures(lab, which):
 @pytest.mark.parametrize("stock", [
     pytest.param(True, id="stock", marks=pytest.mark.on("7.3")),
     pytest.param(False, id="series",
-                 marks=[pytest.mark.slow] * (BASE == "6.12"))])
+                 marks=pytest.mark.slow if BASE == "6.12" else ())])
 def test_they_all_pass(boot, stock):
     """Stock perf's callchain test needs VHE; one test needs a fast CPU."""
     with boot(stock=stock, vhe=stock, icount=True, options=NO_LEAPS) as lab:

@@ -91,7 +91,7 @@ def test_what_a_link_lets_through(start, name, offset, value, passes):
     getattr(hw, name)[offset] = value
     run_etr(hw)
     send(hw)
-    assert list(etr_trace(hw)) == [ID] * passes
+    assert list(etr_trace(hw)) == ([ID] if passes else [])
 
 
 def test_an_etf_keeps_its_newest_trace(start):

@@ -47,10 +47,14 @@ def wired_nodes(name):
             if not any(path[:len(off)] == off for off in disabled)}
 
 
-@pytest.mark.parametrize("name", [
-    pytest.param(name, marks=[pytest.mark.slow] * (name not in QUICK)
-                 + [pytest.mark.on("7.3")] * (name in NEW))
-    for name in BOARDS])
+def marked(name):
+    marks = [] if name in QUICK else [pytest.mark.slow]
+    if name in NEW:
+        marks.append(pytest.mark.on("7.3"))
+    return pytest.param(name, marks=marks)
+
+
+@pytest.mark.parametrize("name", map(marked, BOARDS))
 def test_a_real_board(boot, name):
     row = BOARDS[name]
     sinks = {int(cpu[3:]): sink for cpu, sink in

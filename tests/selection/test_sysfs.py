@@ -38,7 +38,7 @@ def test_an_activated_sink_wins(juno):
 
 
 @pytest.mark.parametrize("stops", [
-    pytest.param(stops, marks=[pytest.mark.slow] * (stops[0] != 1))
+    pytest.param(stops, marks=() if stops[0] == 1 else pytest.mark.slow)
     for stops in itertools.permutations([0, 1, 4])], ids=str)
 def test_sources_stop_in_any_order(juno, stops):
     juno.run("for n in 0 1 4; do echo 1 >$D/etm$n/enable_source; done")

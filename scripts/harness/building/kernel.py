@@ -62,7 +62,7 @@ def image(base: str, debug: bool) -> Path:
     def build(out: Path) -> None:
         host.require(host.BUILD)
         title = f"building Linux {sources.linux_version(source)}"
-        with step.Step(title + " with sanitizers" * debug) as work:
+        with step.Step(f"{title} with sanitizers" if debug else title) as work:
             objects = out / "objects"
             write(objects / ".config", File(config))
             work.run(*MAKE, f"O={objects}", "olddefconfig", cwd=source)

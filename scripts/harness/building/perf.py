@@ -49,7 +49,7 @@ def cross_environment(sysroot: Path, home: Path) -> dict[str, str]:
 
 
 def options(static: bool) -> tuple[str, ...]:
-    return OPTIONS + PORTABLE * static
+    return OPTIONS + PORTABLE if static else OPTIONS
 
 
 def identity(source: Path, sysroot: Path | None, static: bool) -> object:
@@ -85,8 +85,8 @@ def build(base: str, stock: bool, native: bool = False) -> Path:
         if native:
             host.require(host.TEST)
         where = "host" if native else "guest"
-        with step.Step(f"building {'stock ' * stock}perf for the {where}"
-                       ) as work:
+        what = "stock perf" if stock else "perf"
+        with step.Step(f"building {what} for the {where}") as work:
             make(base, overlay, work, f"DESTDIR={out}", "install-bin",
                  sysroot=sysroot)
 

@@ -191,7 +191,7 @@ class Guest:
 
         As with ssh, this waits for background jobs that hold its output open.
         """
-        files = self.submit("set -e\n" * check + script)
+        files = self.submit(f"set -e\n{script}" if check else script)
         status = self.wait(timeout)
         out, err = (path.read_text(errors="replace") for path in files)
         if check and status:
