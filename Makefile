@@ -5,15 +5,14 @@
 
 VERSION := 0.1
 
-# check-all takes every base, unless one is named.
-BASES := $(BASE)
-BASE ?= 7.3
+# If no base is named, the harness chooses.
+BASE ?=
 BOARD ?= juno
 TREE = linux
 T =
 C =
 B =
-export VERSION BASE BASES BOARD TREE T C B DROP SIGNOFF
+export VERSION BASE BOARD TREE T C B DROP SIGNOFF
 
 # A path may have a $ in it.
 override LINUX := $(value LINUX)
@@ -44,7 +43,8 @@ clean        remove build/, but for the assembled trees
 clean-cache  remove the downloads and builds that all checkouts share
 
 BOARD is juno, db410c, a name in boards/, or a .dts or .dtb file.
-BASE is Linux 7.3 or 6.12. LINUX_SRC and QEMU_SRC replace the downloads.
+BASE is Linux 7.3 or 6.12; by default 7.3, for as long as it can be had.
+LINUX_SRC and QEMU_SRC replace the downloads.
 SIGNOFF=1 signs the sets off as you. DROP=1 leaves out the droppable patches.
 endef
 

@@ -15,7 +15,7 @@ from harness import cache
 from harness.building import perf, programs
 from harness.fetching import rootfs, sources
 
-BASE = os.environ.get("BASE", sources.DEFAULT_BASE)
+BASE = sources.choose_base(os.environ.get("BASE"))
 DEVICES = "/sys/bus/coresight/devices"
 SINK_IDS = "/sys/bus/event_source/devices/cs_etm/sinks"
 

@@ -53,7 +53,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("target")
     target = parser.parse_args().target
-    base = os.environ["BASE"]
+    named = os.environ["BASE"]
+    # Another base must not stand in where the result is that base's patches.
+    base = named or sources.DEFAULT_BASE
+    if target in ("test", "test-all", "check", "bench"):
+        base = os.environ["BASE"] = sources.choose_base(named)
+        # If it cannot be had, say so once, and not in every test.
+        sources.linux(base)
     match target:
         case "tree":
             tree.assemble(project(base, os.environ["TREE"]))
@@ -74,13 +80,14 @@ def main() -> None:
         case "check":
             check.run([base], os.environ["C"].split(), check.QUICK)
         case "check-all":
-            check.run(os.environ["BASES"].split() or list(sources.BASES),
+            check.run(named.split() or sources.usable_bases(),
                       os.environ["C"].split(), check.ALL)
         case "bench":
             bench(os.environ["B"])
         case "update":
             sources.forget_downloads()
-            say(f"Linux {sources.linux_version(sources.linux(base))}")
+            newest = sources.linux(sources.choose_base(named))
+            say(f"Linux {sources.linux_version(newest)}")
         case "clean-cache":
             cache.remove(cache.ROOT)
 

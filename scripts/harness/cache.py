@@ -53,15 +53,19 @@ def lock(name: str) -> Iterator[None]:
         yield
 
 
+def place(kind: str, key: object) -> Path:
+    """Where a product is, if it has been built"""
+    return folder("products") / f"{kind}-{digest(key)}"
+
+
 def product(kind: str, key: object, build: Callable[[Path], None]) -> Path:
     """Return the product, calling build(empty folder) if it is missing."""
-    name = f"{kind}-{digest(key)}"
-    done = folder("products") / name
+    done = place(kind, key)
     if done.exists():
         return done
-    with lock(name):
+    with lock(done.name):
         if not done.exists():
-            partial = folder("partial") / name
+            partial = folder("partial") / done.name
             remove(partial)
             partial.mkdir()
             try:

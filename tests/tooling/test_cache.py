@@ -43,7 +43,7 @@ def linux():
 def test_a_failed_download_offers_the_way_round(tmp_path, monkeypatch):
     monkeypatch.setattr(apt, "source_line", lambda kind, suite:
                         f"{kind} file:{tmp_path}/no-mirror {suite} main")
-    with pytest.raises(Failure, match="(?s)downloading linux-source.* failed"
+    with pytest.raises(Failure, match="(?s)looking for Linux.* failed"
                                       ".*no-mirror.*LINUX_SRC"):
         linux()
     assert not list(cache.folder("products").iterdir())

@@ -13,7 +13,7 @@ from harness.building import dropin
 from harness.files import File, write
 from harness.running.guest import Guest
 from harness.running.machine import Machine
-from lab import Lab, order
+from lab import BASE, Lab, order
 
 WRITABLE = """mkdir /tmp/{usr,modules}{,.work} /tmp/lower
     mount --bind /usr/lib/modules /tmp/lower
@@ -35,7 +35,8 @@ def make_modules(headers):
 
 @contextmanager
 def board(folder):
-    with Guest(Machine(foreign=debian.kernel(), stock=True)) as guest:
+    machine = Machine(base=BASE, foreign=debian.kernel(), stock=True)
+    with Guest(machine) as guest:
         shutil.copytree(folder, guest.share / "drop in")
         guest.run(WRITABLE)
         yield Lab(guest)
@@ -45,6 +46,7 @@ def board(folder):
 def test_debians_kernel_takes_them_and_gives_them_up():
     result = make_modules(debian.headers())
     assert not result.returncode, result.stderr
+    assert "older than" not in result.stderr
     release = dropin.release_of(debian.headers())
     calls = order("debian", 200)
 
@@ -87,13 +89,15 @@ def test_debians_kernel_takes_them_and_gives_them_up():
     ("k", "include/config/auto.conf", "CONFIG_ARM64=y\nCONFIG_CORESIGHT=y",
      "has CoreSight built in"),
     ("k", "include/config/auto.conf", "CONFIG_ARM64=y", "CoreSight turned off"),
+    ("k", "include/generated/utsrelease.h", 'UTS_RELEASE "6.12.94+deb12-arm64"',
+     "is Linux 6.12.94+deb12-arm64, which is older than 6.12.95,"),
     ("my $k", "Makefile", "", "that path has ' ' in it"),
     ("k", "scripts/basic/fixdep", "\x7fELF", "do not run on this machine"),
 ])
 def test_headers_that_will_not_do(tmp_path, name, path, text, cause):
     files = {"Makefile": "", "Module.symvers": "",
              "include/config/auto.conf": "CONFIG_ARM64=y\nCONFIG_CORESIGHT=m",
-             "include/generated/utsrelease.h": 'UTS_RELEASE "6.12.1"',
+             "include/generated/utsrelease.h": 'UTS_RELEASE "6.12.95"',
              path: text}
     for each, content in files.items():
         if content is not None:

@@ -91,7 +91,7 @@ def modules(base: str, headers: Path) -> Path:
 def package(headers: Path, out: Path) -> Path:
     """Make a folder in `out` that can be copied to the board."""
     release = release_of(headers)
-    base = sources.base_of(release, headers)
+    base = sources.base_of(release, headers, sources.OLDEST_HEADERS)
     require_suitable(headers, release)
     parts = {"modules": modules(base, headers), ".": programs.tools(base)}
     binary = perf.portable(base)

@@ -4,14 +4,24 @@
 import functools
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
-from .. import Failure, cache, host, step
+from .. import Failure, cache, host, say, step
 from . import apt
 
 # Each Linux version that the series applies to, and the suite that has it.
 BASES = {"7.3": "trixie-backports", "6.12": "trixie"}
+# The shared patches are for this one. See choose_base() for the one that runs.
 DEFAULT_BASE = "7.3"
+PACKAGE = "linux-source-"
+
+# The oldest point release that the series is known to apply to and build on.
+# It does not apply to 6.12.113, where a TMC's lock is not yet a raw spinlock.
+OLDEST_SOURCE = {"6.12": "6.12.117"}
+# The oldest kernel that `make modules` is known to serve. That can be older,
+# as the drivers come from the newest source.
+OLDEST_HEADERS = {"6.12": "6.12.95"}
 
 # Debian has git ignore all but its own folder, which would hide our new files.
 UNPACK_LINUX = r"""
@@ -42,9 +52,64 @@ def download(suite: str, package: str, advice: str = "",
     return cache.product("download", (suite, package), build)
 
 
+def linux_package(base: str) -> tuple[str, str]:
+    return BASES[base], PACKAGE + base
+
+
+def without_download(base: str) -> str:
+    return (f"Without the download, set LINUX_SRC to a Linux {base} tarball "
+            f"or tree. The bases are: {', '.join(BASES)}.")
+
+
+def versions_beside(base: str) -> list[str]:
+    """The versions of Linux that the base's suite offers today"""
+    host.require(host.BUILD)
+    with step.Step(f"looking for Linux in {BASES[base]}",
+                   without_download(base)) as work:
+        return [name.removeprefix(PACKAGE)
+                for name in apt.offered(work, BASES[base], PACKAGE)]
+
+
+def can_be_had(base: str) -> bool:
+    """Whether it is in the cache or in Debian. A mirror that is down fails."""
+    key = linux_package(base)
+    if cache.place("download", key).exists():
+        return True
+    if cache.place("download-withdrawn", key).exists():
+        return False
+    if base in versions_beside(base):
+        return True
+    # Noted until `make update`, so that later runs need no network.
+    cache.product("download-withdrawn", key, lambda out: None)
+    return False
+
+
+def choose_base(named: str | None) -> str:
+    """The base that was named, or else the default, or else one to be had"""
+    if named or os.environ.get("LINUX_SRC") or can_be_had(DEFAULT_BASE):
+        return named or DEFAULT_BASE
+    for base in filter(can_be_had, BASES):
+        say(f"Debian no longer offers Linux {DEFAULT_BASE}: using {base}")
+        return base
+    raise Failure(f"Debian no longer offers Linux {' or '.join(BASES)}. Name "
+                  "a base, and set LINUX_SRC to a tarball or tree of it")
+
+
+def usable_bases() -> list[str]:
+    """Every base, but for those that cannot be had"""
+    first = choose_base(None)
+    return [base for base in BASES if base == first or can_be_had(base)]
+
+
 def forget_downloads() -> None:
+    """A Linux that Debian has dropped stays, as nothing could replace it."""
+    held = {base: cache.place("download", linux_package(base))
+            for base in BASES}
+    kept = [path for base, path in held.items()
+            if path.exists() and base not in versions_beside(base)]
     for path in cache.folder("products").glob("download-*"):
-        cache.remove(path.rename(cache.folder("partial") / path.name))
+        if path not in kept:
+            cache.remove(path.rename(cache.folder("partial") / path.name))
 
 
 def unpack(name: str, key: object, script: str, origin: Path) -> Path:
@@ -84,13 +149,31 @@ def linux_version(tree: Path) -> str:
                                text))
 
 
-def base_of(version: str, where: Path) -> str:
+def numbers(version: str) -> list[int]:
+    """Those at the start of a version such as 6.12.95+deb12-arm64"""
+    return [int(part) for part in re.split(r"[^\d.]", version)[0].split(".")
+            if part]
+
+
+def warn_if_old(version: str, where: Path | str,
+                oldest: Mapping[str, str]) -> None:
+    """It is not refused, as a vendor's tree may have the later changes."""
+    known = oldest.get(".".join(version.split(".")[:2]), "")
+    if numbers(version) < numbers(known):
+        say(f"warning: {where} is Linux {version}, which is older than "
+            f"{known}, the oldest that the series is known to work with. If "
+            f"this fails, update it to {known} or later")
+
+
+def base_of(version: str, where: Path,
+            oldest: Mapping[str, str] = OLDEST_SOURCE) -> str:
     """The base that serves the version which was found there."""
     base = ".".join(version.split(".")[:2])
     if base not in BASES:
         found = f"Linux {version}" if version else "not a Linux tree"
         raise Failure(f"{where} is {found}, and the series is for Linux "
                       f"{' and '.join(BASES)}")
+    warn_if_old(version, where, oldest)
     return base
 
 
@@ -103,10 +186,37 @@ def linux(base: str) -> Path:
         if not (version := linux_version(tree)).startswith(f"{base}."):
             found = f"Linux {version}" if version else "not a Linux tree"
             raise Failure(f"LINUX_SRC is {found}, and the base is {base}")
+        warn_if_old(version, "LINUX_SRC", OLDEST_SOURCE)
         return tree
-    advice = (f"Without the download, set LINUX_SRC to a Linux {base} tarball "
-              f"or tree. The bases are: {', '.join(BASES)}.")
-    files = download(BASES[base], f"linux-source-{base}", advice)
+    if not can_be_had(base):
+        raise Failure(f"Debian no longer offers Linux {base}, and it is not in "
+                      "the cache. `make update` asks again. "
+                      + without_download(base))
+    files = download(*linux_package(base), without_download(base))
+    return unpack_download("linux", files, UNPACK_LINUX)
+
+
+@functools.cache
+def checkers() -> Path:
+    """The Linux whose checkpatch, kernel-doc and ABI validator judge us.
+
+    6.12's are too old, so the default base's successor stands in for it.
+    """
+    if os.environ.get("LINUX_SRC") or can_be_had(DEFAULT_BASE):
+        return linux(DEFAULT_BASE)
+
+    def successor() -> str:
+        later = [version for version in versions_beside(DEFAULT_BASE)
+                 if numbers(version) > numbers(DEFAULT_BASE)]
+        if not later:
+            raise Failure(f"the checks need Linux {DEFAULT_BASE} or later, and "
+                          f"{BASES[DEFAULT_BASE]} no longer offers one")
+        return max(later, key=numbers)
+
+    version = cache.text("download-successor", DEFAULT_BASE, successor)
+    say(f"Debian no longer offers Linux {DEFAULT_BASE}: using the checkers of "
+        f"{version}")
+    files = download(BASES[DEFAULT_BASE], PACKAGE + version)
     return unpack_download("linux", files, UNPACK_LINUX)
 
 

@@ -50,8 +50,8 @@ def parse() -> argparse.Namespace:
     add("--board", default=board.DEFAULT,
         help="juno (the default), db410c, a name in boards/, a .dts path "
         "inside the kernel tree, or your own .dts or .dtb")
-    add("--base", default=sources.DEFAULT_BASE,
-        help=f"the Linux version: {', '.join(sources.BASES)}")
+    add("--base", help=f"the Linux version: {', '.join(sources.BASES)} "
+        "(default: the first that can be had)")
     add("--stock", action="store_true", help="run unpatched drivers and perf")
     add("--debug", action="store_true", help="add KASAN, UBSAN and lockdep")
     add("--icount", action="store_true",
@@ -105,9 +105,9 @@ def main() -> int:
     args = parse()
     if args.share and not args.share.is_dir():
         raise Failure(f"--share: {args.share} is not a directory")
-    machine = Machine(args.board, args.base, args.stock, args.debug,
-                      args.icount, args.acpi, args.fault, args.access_log,
-                      vhe=args.vhe)
+    machine = Machine(args.board, sources.choose_base(args.base), args.stock,
+                      args.debug, args.icount, args.acpi, args.fault,
+                      args.access_log, vhe=args.vhe)
     with Guest(machine, args.share and args.share.absolute(),
                terminal=not args.command) as guest:
         if notes := guest.qemu_log.read_text().rstrip():
