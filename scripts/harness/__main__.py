@@ -11,7 +11,7 @@ from . import TOP, Failure, cache, host, program, say
 from .building import dropin
 from .checks import check
 from .fetching import sources
-from .patches import apply, dist, export, series, tree
+from .patches import apply, dist, export, mail, series, tree
 
 
 def project(base: str, name: str) -> series.Project:
@@ -24,9 +24,12 @@ def project(base: str, name: str) -> series.Project:
 
 def write_series(base: str) -> None:
     out = TOP / "build/series" / base
-    export.mail(base, out, os.environ["SIGNOFF"] == "1")
-    for folder in sorted(out.glob("*")):
-        say(f"{folder}: {len(list(folder.glob('*.patch')))} patches")
+    for posting in mail.write_sets(base, out, os.environ["SIGNOFF"] == "1"):
+        say(f"{posting.folder}: {len(posting.patches)} patches")
+        if posting.picked:
+            say("\n".join(["  Of the earlier patches, it needs only:", *(
+                f"    {path.relative_to(out)}"
+                for path in posting.needs.values())]))
 
 
 def test(selection: str, *left_out: str) -> None:

@@ -85,8 +85,8 @@ def test_nothing_goes_wrong(boot, board, seconds):
 # The second puts back stock's check, that a running event keeps its buffer.
 PLANTED = {
     "a handle is ended twice": ([
-        ("etm-perf-drain.c", "!handle->event || !etm_session_next_record",
-         "!etm_session_next_record"),
+        ("tmc-zerocopy.c", "!handle->event || handle->event->hw.state",
+         "etm_session_of(handle)->event->hw.state"),
         ("etm-perf-session.c", "\tif (!session->handle.event)\n\t\treturn;\n",
          ""),
     ], "refcount_t|rb_free_aux|ring_buffer_put"),

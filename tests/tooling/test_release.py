@@ -2,6 +2,7 @@
 """`make apply`, `make series` and `make dist`, as a user calls them."""
 
 import re
+import shlex
 import shutil
 import subprocess
 import tarfile
@@ -11,11 +12,11 @@ import pytest
 from harness import TOP
 from harness.fetching import sources
 from harness.files import read, write
-from harness.patches import export, series
+from harness.patches import mail, series
 from harness.patches.tree import git
 
 CORE = "drivers/hwtracing/coresight/coresight-core.c"
-POSTINGS = 7
+SETS = (TOP / "patches/linux/series").read_text().split()
 
 
 @pytest.fixture(autouse=True)
@@ -98,12 +99,12 @@ def test_apply_leaves_the_tree_as_it_was(tmp_path, spoil, committed, cause):
 @pytest.mark.parametrize("base", sources.BASES)
 def test_the_sets_apply_with_git_am(tmp_path, base, drop, monkeypatch):
     """Even without the droppable patches, the others are the same mails."""
-    export.mail(base, tmp_path / "sets")
+    mail.write_sets(base, tmp_path / "sets")
     mails = sorted(tmp_path.glob("sets/*/*.patch"))
     patches = [patch for patch in series.linux(base).patches()
                if patch.name.endswith(".patch")]
     where = users_tree(tmp_path, base)
-    git(where, "am", *(mail for mail, patch in zip(mails, patches, strict=True)
+    git(where, "am", *(path for path, patch in zip(mails, patches, strict=True)
                        if not (drop and patch.droppable)))
     monkeypatch.setenv("DROP", drop)
     assert_has_the_series(where, base)
@@ -113,23 +114,53 @@ def test_the_sets_apply_with_git_am(tmp_path, base, drop, monkeypatch):
 
 @pytest.mark.parametrize("base", sources.BASES)
 def test_a_posting_has_at_most_15_patches(tmp_path, base):
-    export.mail(base, tmp_path / "sets")
-    assert sorted(path.name for path in tmp_path.glob("sets/*")) == [
-        "1-fixes", "2-safety", "3-selection", "4-capture", "5-perf"]
-    for cover in tmp_path.glob("sets/*/*.eml"):
-        count = len(list(cover.parent.glob(f"{cover.name[:2]}*.patch")))
+    mail.write_sets(base, tmp_path / "sets")
+    folders = sorted(tmp_path.glob("sets/*"))
+    assert [folder.name[3:] for folder in folders] == SETS
+    for folder in folders:
+        count = len(list(folder.glob("*.patch")))
         assert count <= 15
-        assert re.search(rf"\[PATCH 0+/{count}\]", cover.read_text())
+        assert re.search(rf"\[PATCH 0+/{count}\]",
+                         (folder / "0000-cover-letter.eml").read_text())
+
+
+@pytest.mark.parametrize("base", sources.BASES)
+def test_the_perf_sets_need_no_kernel_set(tmp_path, base):
+    mail.write_sets(base, tmp_path / "sets")
+    where = users_tree(tmp_path, base)
+    git(where, "am", *sorted(tmp_path.glob("sets/*-perf-*/*.patch")))
+    changed = git(where, "diff", "--name-only", git(
+        where, "rev-list", "--max-parents=0", "HEAD").strip())
+    assert {path.split("/")[0] for path in changed.split()} == {
+        "MAINTAINERS", "tools"}
+
+
+def test_make_series_names_the_fewest_fixes_for_selection(tmp_path):
+    def applies(fixes):
+        git(where, "reset", "--hard", start)
+        return not subprocess.run(
+            f"git am {shlex.join(map(str, [*fixes, *selection]))} ||"
+            "! git am --abort", shell=True, cwd=where,
+            capture_output=True).returncode
+
+    out, where = TOP / "build/series/7.3", users_tree(tmp_path)
+    start = git(where, "rev-parse", "HEAD").strip()
+    said = make("series", "BASE=7.3").stderr
+    needs = [out / name for name in re.findall(r"(?m)^    (.*\.patch)$", said)]
+    selection = sorted(out.glob("*-selection/*.patch"))
+    assert needs and applies(needs)
+    assert [one.name for one in needs
+            if applies([other for other in needs if other != one])] == []
 
 
 @pytest.mark.parametrize("signoff", [False, True])
 def test_only_the_sender_signs_off(tmp_path, signoff):
-    export.mail("7.3", tmp_path / "sets", signoff)
+    mail.write_sets("7.3", tmp_path / "sets", signoff)
     assert {path.read_text().count("\nSigned-off-by: ")
             for path in tmp_path.glob("sets/*/*.patch")} == {signoff}
     covers = [" ".join(path.read_text().split())
               for path in tmp_path.glob("sets/*/*.eml")]
-    assert len(covers) == POSTINGS
+    assert len(covers) == len(SETS)
     assert all("not run on silicon" in text and "LLM" in text
                for text in covers)
 
@@ -146,6 +177,6 @@ def test_the_tarball_runs_without_git(tmp_path):
 
     top, = (tmp_path / "else where").iterdir()
     assert (len(list(top.glob("series/*/*/*.eml")))
-            == POSTINGS * len(sources.BASES))
+            == len(SETS) * len(sources.BASES))
     result = make("run", cwd=top)
     assert "CPUs 0-5 -> tmc_etr0" in result.stdout, result.stderr

@@ -1,11 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """`make tree` and `make export`, on a project of two small files."""
 
+import random
+import subprocess
+
 import pytest
 
 from harness import Failure, cache
 from harness.files import read_all
-from harness.patches import export, series, tree
+from harness.patches import export, growth, series, tree
 
 UPSTREAM = "".join(f"upstream line {n}\n" for n in range(40))
 OURS = "".join(f"our line {n}\n" for n in range(40))
@@ -57,6 +60,38 @@ def test_our_file_is_stored_once_in_its_final_form(project):
     patch = (project.top / "patches/linux/one/add-ours.patch").read_text()
     assert "Adds: drivers/ours.c" in patch
     assert "our line" not in patch and "\nindex " not in patch
+
+
+def test_a_later_change_to_our_file_is_not_stored_again(project):
+    patch = (project.top / "patches/linux/one/grow-ours.patch").read_text()
+    assert "Grows: drivers/ours.c" in patch and "new" not in patch
+
+
+def test_an_edit_to_later_lines_falls_into_the_later_commit(project):
+    edit(project.top / "drivers/ours.c", "new\n", "newer\nand longer\n")
+    tree.assemble(project)
+    assert tree.git(project.tree, "show", "HEAD~:drivers/ours.c") == OURS
+    assert "and longer" in (project.tree / "drivers/ours.c").read_text()
+
+
+def test_a_later_change_that_has_lost_its_place_is_named(project):
+    edit(project.top / "drivers/ours.c", "line 30\n", "line thirty\n")
+    with pytest.raises(Failure, match="(?s)grow-ours.patch.*our line 30"):
+        series.overlay(project)
+
+
+def test_any_change_to_our_file_can_be_undone(tmp_path):
+    """With so few different lines, most places look like others."""
+    chance = random.Random(1)
+    lines = ["a\n", "b\n", "}\n", "\n", "+...\n", "@@\n", "-a\n"]
+    for _ in range(100):
+        old, new = ("".join(chance.choices(lines, k=chance.randrange(12)))
+                    for _ in "on")
+        (tmp_path / "old").write_text(old)
+        (tmp_path / "new").write_text(new)
+        diff = subprocess.run(["diff", "-U0", "old", "new"], cwd=tmp_path,
+                              text=True, capture_output=True).stdout
+        assert growth.undo(new, growth.describe(new, diff)) == old
 
 
 def test_assembly_restores_every_commit(project):
@@ -174,6 +209,20 @@ def test_a_backport_stores_only_what_differs(backported):
                 "-upstream line 30, once", "+upstream line thirty, once"]
     assert "Grow ours" not in stub.read_text()
     assert export.round_trip(old) == []
+
+
+def test_a_backport_stores_the_ends_of_a_long_removal(backported):
+    old, _ = backported
+    gone = "".join(f"upstream line {n}\n" for n in range(8, 25))
+    commit(old, "Cut", "drivers/core.c", gone, "")
+    export.export(old)
+    patch = (old.top / "patches/linux/one/6.12/cut.patch").read_text()
+    assert "line 10\n-[11 more lines]\n-upstream line 22\n" in patch
+    assert "line 7\nupstream line 25\n" in core(old)
+
+    edit(old.source / "drivers/core.c", "line 15\n", "line 15\nfix\n")
+    with pytest.raises(Failure, match="cut.patch does not apply"):
+        series.replay(old)
 
 
 def test_one_export_changes_both_bases(project, backported):

@@ -22,7 +22,6 @@
 
 #include "coresight-etm-perf.h"
 #include "coresight-etm-perf-session.h"
-#include "coresight-fault.h"
 #include "coresight-priv.h"
 
 /*
@@ -57,73 +56,48 @@ static void etm_drain_plan(struct coresight_drain *state, size_t level, size_t r
 	state->next = ktime_add_ns(state->polled, max_t(u64, period, DRAIN_MIN_PERIOD_NS));
 }
 
-/* The ETR's next window depends on where the last record has left the head. */
-static void etm_drain_restart(struct etm_session *session, unsigned long size)
+/* Returns whether it has drained the sink. The caller must then end the record. */
+static bool etm_drain_poll(struct etm_session *session, struct coresight_drain *state,
+			   ktime_t now, unsigned long *size)
 {
-	struct coresight_device *sink = coresight_get_sink(session->path);
-	struct perf_output_handle *handle = &session->handle;
-
-	if (!handle->event || !etm_session_next_record(session, size) ||
-	    !sink_ops(sink)->restart(sink, handle))
-		return;
-
-	if (!etm_session_flag_fault(session))
-		perf_aux_output_flag(handle, PERF_AUX_FLAG_TRUNCATED);
-	etm_session_end(session, 0);
-}
-
-static void etm_drain_collect(struct etm_session *session)
-{
-	struct coresight_device *sink = coresight_get_sink(session->path);
-	struct perf_output_handle *handle = &session->handle;
-	unsigned long size;
-
-	size = sink_ops(sink)->update_buffer(sink, handle, session->path->sink_config);
-	if (!etm_session_flag_fault(session) && sink->refcnt > 1 &&
-	    !(handle->aux_flags & PERF_AUX_FLAG_TRUNCATED))
-		etm_perf_flag_gap(handle, CS_AUX_GAP_DRAIN);
-
-	if (etm_perf_zerocopy(session->event))
-		etm_drain_restart(session, size);
-	else
-		etm_session_end(session, size);
-}
-
-static void etm_drain_poll(struct etm_session *session, struct coresight_drain *state,
-			   ktime_t now)
-{
-	unsigned int faults = __this_cpu_read(coresight_faults);
 	size_t room, level = etm_drain_level(session, &room);
 	u64 bytes = level - min(level, state->level);
+	bool drained = false;
 
 	if (level >= room / 4) {
 		etm_session_pause_source(session);
-		if (etm_session_begin(session)) {
-			etm_drain_collect(session);
-			session->synced = ++state->count;
-			level = etm_drain_level(session, &room);
-		}
+		drained = etm_session_begin(session);
+	}
+
+	if (drained) {
+		*size = etm_session_collect(session);
+		session->synced = ++state->count;
+		level = etm_drain_level(session, &room);
 	}
 
 	etm_drain_plan(state, level, room, bytes, ktime_sub(now, state->polled));
 
 	/* A timeout lasts longer than the shortest period. */
-	if (faults != __this_cpu_read(coresight_faults))
+	if (session->failed)
 		state->next = ktime_add_ns(state->polled, TICK_NSEC);
+
+	return drained;
 }
 
 static enum hrtimer_restart etm_drain_timer(struct hrtimer *timer)
 {
 	struct etm_session *session = container_of(timer, struct etm_session, timer);
 	struct coresight_device *sink = coresight_get_sink(session->path);
+	bool drained = false, shared = false;
 	ktime_t now = ktime_get();
+	unsigned long size = 0;
 
 	if (!etm_session_enter(session))
 		return HRTIMER_NORESTART;
 
 	scoped_guard(raw_spinlock, &sink->perf_lock) {
 		if (!ktime_before(now, sink->drain.next))
-			etm_drain_poll(session, &sink->drain, now);
+			drained = etm_drain_poll(session, &sink->drain, now, &size);
 
 		/*
 		 * After another CPU's drain, a decoder would skip our trace up to
@@ -134,7 +108,16 @@ static enum hrtimer_restart etm_drain_timer(struct hrtimer *timer)
 			etm_session_pause_source(session);
 		}
 
+		shared = sink->refcnt > 1;
 		hrtimer_set_expires(timer, sink->drain.next);
+	}
+
+	if (drained) {
+		size += etm_session_copy(session);
+		if (shared && !session->gap &&
+		    !(session->handle.aux_flags & PERF_AUX_FLAG_TRUNCATED))
+			session->gap = CS_AUX_GAP_DRAIN;
+		etm_session_end(session, size);
 	}
 
 	etm_session_leave(session);

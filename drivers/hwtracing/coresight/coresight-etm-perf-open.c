@@ -73,8 +73,8 @@ int etm_perf_check_terms(struct perf_event *event, struct coresight_path *path)
 			return -EOPNOTSUPP;
 	}
 
-	if (etm_perf_zerocopy(event) && !coresight_is_percpu_sink(sink) &&
-	    !sink_ops(sink)->restart)
+	if (etm_perf_zerocopy(event) &&
+	    sink->subtype.sink_subtype < CORESIGHT_DEV_SUBTYPE_SINK_SYSMEM)
 		return -EMEDIUMTYPE;
 
 	if (source_ops(source)->check_perf)

@@ -23,19 +23,9 @@
 #include <linux/spinlock.h>
 
 #include "coresight-etm-perf.h"
+#include "coresight-etm-perf-session.h"
 #include "coresight-priv.h"
 
-struct etm_park {
-	/* Keeps @path alive. A sink's perf_lock nests inside. */
-	raw_spinlock_t lock;
-	/* The last that this CPU enabled. Its sink says whether it is parked. */
-	struct coresight_path *path;
-	struct hrtimer timer;
-	unsigned long left;
-	bool came_back_soon;
-};
-
-static DEFINE_PER_CPU(struct etm_park, etm_parks);
 static int etm_park_cpuhp;
 
 static bool __etm_park_release(struct etm_park *park)
@@ -68,7 +58,7 @@ static bool etm_park_release_all(void)
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		found |= etm_park_release(per_cpu_ptr(&etm_parks, cpu));
+		found |= etm_park_release(per_cpu_ptr(&etm_sessions.park, cpu));
 
 	return found;
 }
@@ -84,7 +74,7 @@ static int etm_park_take(struct coresight_path *path)
 	sink->parked = NULL;
 
 	if (parked == path) {
-		ret = sink_ops(sink)->restart(sink, path->handle);
+		ret = sink_ops(sink)->restart(path->handle);
 		if (ret)
 			coresight_disable_path(path);
 		return ret;
@@ -97,14 +87,14 @@ static int etm_park_take(struct coresight_path *path)
 
 /**
  * etm_park_enable_path() - coresight_enable_path() for a perf event
+ * @park: This CPU's.
  * @path: Its path from this CPU, which may be parked.
  *
  * Context: Interrupts off. Takes the sink's perf_lock.
  * Return: 0, or the error from a device.
  */
-int etm_park_enable_path(struct coresight_path *path)
+int etm_park_enable_path(struct etm_park *park, struct coresight_path *path)
 {
-	struct etm_park *park = this_cpu_ptr(&etm_parks);
 	int ret;
 
 	park->came_back_soon = time_is_after_eq_jiffies(park->left);
@@ -124,16 +114,16 @@ int etm_park_enable_path(struct coresight_path *path)
 
 /**
  * etm_park_path() - park a path, if that is likely to pay
- * @event: An event that has stopped, and has just called update_buffer().
- * @path: Its path from this CPU.
+ * @session: A session that is stopping, and has just collected its trace.
  *
  * Context: Interrupts off, with the sink's perf_lock held.
  * Return: If false, the caller must disable the path.
  */
-bool etm_park_path(struct perf_event *event, struct coresight_path *path)
+bool etm_park_path(struct etm_session *session)
 {
-	struct coresight_device *sink = coresight_get_sink(path);
-	struct etm_park *park = this_cpu_ptr(&etm_parks);
+	struct coresight_device *sink = coresight_get_sink(session->path);
+	struct perf_event *event = session->handle.event;
+	struct etm_park *park = &session->park;
 
 	lockdep_assert_held(&sink->perf_lock);
 	park->left = jiffies;
@@ -143,11 +133,11 @@ bool etm_park_path(struct perf_event *event, struct coresight_path *path)
 	 * is still active is being disabled, not switched out.
 	 */
 	if (!park->came_back_soon || !sink_ops(sink)->restart || sink->refcnt != 1 ||
-	    !event->hw.target || event->ctx->is_active || (current->flags & PF_EXITING) ||
-	    !cpu_active(smp_processor_id()))
+	    !event || session->failed || !event->hw.target || event->ctx->is_active ||
+	    (current->flags & PF_EXITING) || !cpu_active(smp_processor_id()))
 		return false;
 
-	sink->parked = path;
+	sink->parked = session->path;
 	if (!hrtimer_is_queued(&park->timer))
 		hrtimer_start(&park->timer, TICK_NSEC, HRTIMER_MODE_REL_PINNED_HARD);
 
@@ -156,15 +146,13 @@ bool etm_park_path(struct perf_event *event, struct coresight_path *path)
 
 /**
  * etm_park_forget() - let go of a path that is about to be freed
- * @cpu: The CPU that it starts from.
+ * @park: That of the CPU which it starts from.
  * @path: The path. No event can enable it again.
  *
  * Context: Any but NMI.
  */
-void etm_park_forget(int cpu, struct coresight_path *path)
+void etm_park_forget(struct etm_park *park, struct coresight_path *path)
 {
-	struct etm_park *park = per_cpu_ptr(&etm_parks, cpu);
-
 	guard(raw_spinlock_irqsave)(&park->lock);
 	if (park->path == path) {
 		__etm_park_release(park);
@@ -182,7 +170,7 @@ static enum hrtimer_restart etm_park_timer(struct hrtimer *timer)
 static int etm_park_pm_notify(struct notifier_block *nb, unsigned long cmd, void *v)
 {
 	if (cmd == CPU_PM_ENTER)
-		etm_park_release(this_cpu_ptr(&etm_parks));
+		etm_park_release(this_cpu_ptr(&etm_sessions.park));
 
 	return NOTIFY_OK;
 }
@@ -194,7 +182,7 @@ static struct notifier_block etm_park_pm_nb = {
 /* The CPU is no longer active, so it will park nothing more. */
 static int etm_park_offline(unsigned int cpu)
 {
-	struct etm_park *park = per_cpu_ptr(&etm_parks, cpu);
+	struct etm_park *park = per_cpu_ptr(&etm_sessions.park, cpu);
 
 	hrtimer_cancel(&park->timer);
 	etm_park_release(park);
@@ -207,7 +195,7 @@ int etm_park_init(void)
 	int cpu, ret;
 
 	for_each_possible_cpu(cpu) {
-		park = per_cpu_ptr(&etm_parks, cpu);
+		park = per_cpu_ptr(&etm_sessions.park, cpu);
 		raw_spin_lock_init(&park->lock);
 		hrtimer_setup(&park->timer, etm_park_timer, CLOCK_MONOTONIC,
 			      HRTIMER_MODE_REL_PINNED_HARD);

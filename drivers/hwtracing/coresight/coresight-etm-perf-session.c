@@ -2,28 +2,31 @@
 /*
  * What one CPU is recording for perf
  *
- *           start                  enter, stop
- *   IDLE <--------> BUSY <-----------------------> RUNNING
- *           stop     ^        leave, end of start
- *                    |
- *                    '---------------------------> STARVED
- *                  stop       leave, with no AUX area to write to
+ * From     To       Cause                          Context
+ * IDLE     BUSY     the perf core starts an event  task, IPI, timer
+ * BUSY     RUNNING  etm_session_leave()            that which made it busy
+ * BUSY     STARVED  the same, with no AUX area     that which made it busy
+ * RUNNING  BUSY     etm_session_enter()            timer, sink's IRQ, IPI, NMI
+ * RUNNING  BUSY     the perf core stops the event  task, IPI, timer, hotplug
+ * STARVED  BUSY     the same                       task, IPI, timer, hotplug
+ * BUSY     IDLE     it has stopped, or not begun   that which made it busy
  *
- * The perf core starts and stops a session, from the scheduler or an IPI. A
- * timer, a sink's interrupt or an AUX pause enters and leaves it. Interrupts are
- * off throughout, but a pause or resume can still come at any point, from an NMI
- * or a tracepoint. It leaves a busy session alone, and is applied on leaving.
+ * Only its own CPU changes the state, with interrupts off. The idle loop changes
+ * none. A starved session keeps its path, with its source paused.
  *
- * The AUX handle is open only while the session is busy. The perf core can give
- * a running event another buffer, or none, without stopping it: see
- * PERF_EVENT_IOC_SET_OUTPUT on an inherited event. It can then free the old area,
- * and expects no handle to be open on it. So each use opens the handle afresh and
- * checks that the area is still the same, and an area that is going stops the
- * sessions that started with it.
+ * An AUX pause or resume can come at any point, from an NMI or a tracepoint. It
+ * waits for no lock. It leaves a busy session alone, and is applied on leaving.
  *
- * A starved session keeps its path, with its source paused, until it is stopped.
+ * Locks nest in this order: a session's park.lock, a sink's perf_lock, and then
+ * the devices' own. Any context but an NMI may take them, idle included.
+ *
+ * The AUX handle is open only while the session is busy, as the perf core can give
+ * a running event another buffer, or none, and free the old one: see
+ * PERF_EVENT_IOC_SET_OUTPUT on an inherited event. So each use checks that the area
+ * is still the same, and an area that is going stops the sessions that have it.
  */
 
+#include <linux/bitfield.h>
 #include <linux/cleanup.h>
 #include <linux/coresight.h>
 #include <linux/cpumask.h>
@@ -35,21 +38,22 @@
 
 #include "coresight-etm-perf.h"
 #include "coresight-etm-perf-session.h"
-#include "coresight-fault.h"
 #include "coresight-priv.h"
 
-DEFINE_PER_CPU(struct etm_session, etm_sessions);
+static void etm_session_save(struct irq_work *work);
+
+DEFINE_PER_CPU(struct etm_session, etm_sessions) = {
+	.save = IRQ_WORK_INIT_HARD(etm_session_save),
+};
 
 /* The barriers order it against the session's other members, for an NMI. */
 static void etm_session_set_state(struct etm_session *session,
 				  enum etm_session_state state)
 {
+	session->failed = false;
 	barrier();
 	WRITE_ONCE(session->state, state);
 	barrier();
-
-	if (state == ETM_SESSION_BUSY)
-		session->faults = __this_cpu_read(coresight_faults);
 }
 
 /**
@@ -86,42 +90,26 @@ void etm_session_end(struct etm_session *session, unsigned long size)
 	if (!session->handle.event)
 		return;
 
+	if (session->gap)
+		perf_aux_output_flag(&session->handle, PERF_AUX_FLAG_PARTIAL |
+				     FIELD_PREP(CS_AUX_FLAG_GAP_MASK, session->gap));
+	session->gap = 0;
 	perf_aux_output_end(&session->handle, size);
 	session->writing = false;
 }
+EXPORT_SYMBOL_GPL(etm_session_end);
 
 /**
- * etm_session_next_record() - etm_session_end(), and then etm_session_begin()
- * @session: A busy session.
- * @size: The bytes of trace in the record that ends.
+ * etm_session_fault() - blame the record for a device that has just failed
  *
- * Return: Whether the handle is open.
+ * Context: Any. Only the code that made this CPU's session busy can find it so.
  */
-bool etm_session_next_record(struct etm_session *session, unsigned long size)
+void etm_session_fault(void)
 {
-	etm_session_end(session, size);
-	return etm_session_begin(session);
-}
-EXPORT_SYMBOL_GPL(etm_session_next_record);
-
-/**
- * etm_session_flag_fault() - mark the record if a device has just failed
- * @session: A busy session.
- *
- * The event stays enabled, as the device may well work the next time.
- *
- * Return: Whether one has, since this was last called or the session got busy.
- */
-bool etm_session_flag_fault(struct etm_session *session)
-{
-	unsigned int faults = __this_cpu_read(coresight_faults);
-
-	if (faults == session->faults)
-		return false;
-
-	session->faults = faults;
-	etm_perf_flag_gap(&session->handle, CS_AUX_GAP_FAULT);
-	return true;
+	if (this_cpu_read(etm_sessions.state) == ETM_SESSION_BUSY) {
+		this_cpu_write(etm_sessions.failed, true);
+		this_cpu_write(etm_sessions.gap, CS_AUX_GAP_FAULT);
+	}
 }
 
 /**
@@ -148,11 +136,7 @@ bool etm_session_enter(struct etm_session *session)
 		return false;
 
 	etm_session_set_state(session, ETM_SESSION_BUSY);
-
-	/* An NMI may have come just before that, and starved it. */
-	if (session->writing)
-		etm_session_leave(session);
-	return !session->writing;
+	return true;
 }
 EXPORT_SYMBOL_GPL(etm_session_enter);
 
@@ -169,7 +153,8 @@ void etm_session_leave(struct etm_session *session)
 	if (handle->event) {
 		session->aux_flags = handle->aux_flags;
 		handle->aux_flags = 0;
-		etm_session_end(session, 0);
+		perf_aux_output_end(handle, 0);
+		session->writing = false;
 	}
 
 	if (session->writing) {
@@ -217,7 +202,7 @@ static int etm_session_enable(struct etm_session *session)
 		return -EINVAL;
 
 	path->handle = &session->handle;
-	ret = etm_park_enable_path(path);
+	ret = etm_park_enable_path(&session->park, path);
 	if (ret)
 		return ret;
 
@@ -234,19 +219,17 @@ static int etm_session_enable(struct etm_session *session)
 /* TRUNCATED disables the event. Without it, the perf core tries again. */
 static void etm_session_flag_failure(struct etm_session *session, int err)
 {
-	struct perf_output_handle *handle = &session->handle;
-
-	if (etm_session_flag_fault(session))
+	if (session->failed)
 		return;
 
 	if (err == -EBUSY) {
-		etm_perf_flag_gap(handle, CS_AUX_GAP_BUSY);
+		session->gap = CS_AUX_GAP_BUSY;
 		return;
 	}
 
 	if (err != -ENOBUFS)
-		etm_perf_flag_gap(handle, CS_AUX_GAP_REFUSED);
-	perf_aux_output_flag(handle, PERF_AUX_FLAG_TRUNCATED);
+		session->gap = CS_AUX_GAP_REFUSED;
+	perf_aux_output_flag(&session->handle, PERF_AUX_FLAG_TRUNCATED);
 }
 
 /*
@@ -305,12 +288,13 @@ struct etm_session *etm_session_start(struct perf_event *event, int flags)
 	session->event = event;
 	session->path = *this_cpu_ptr(data->path);
 	session->aux_flags = 0;
+	session->gap = 0;
 	session->writing = true;
 
 	if (!session->path) {
 		/* The task can go on, and be traced when it is on another CPU. */
 		event->hw.state = 0;
-		etm_perf_flag_gap(&session->handle, CS_AUX_GAP_NO_PATH);
+		session->gap = CS_AUX_GAP_NO_PATH;
 	} else {
 		ret = etm_session_enable(session);
 		if (!ret) {
@@ -326,30 +310,28 @@ struct etm_session *etm_session_start(struct perf_event *event, int flags)
 	return NULL;
 }
 
-/* Save what led up to an AUX pause, before later trace can overwrite it. */
-static void etm_session_pause(struct etm_session *session)
+/* Is its trace left in the sink until it stops, unless etm_session_save() runs? */
+static bool etm_session_needs_saving(struct etm_session *session)
 {
-	struct coresight_device *sink = coresight_get_sink(session->path);
-	unsigned long size;
+	return !coresight_is_percpu_sink(coresight_get_sink(session->path)) &&
+	       !session->data->buffer_terms;
+}
 
-	etm_session_pause_source(session);
+/* Save what led up to an AUX pause. Another session may have started since. */
+static void etm_session_save(struct irq_work *work)
+{
+	struct etm_session *session = container_of(work, struct etm_session, save);
 
-	/* These collect it by themselves. */
-	if (coresight_is_percpu_sink(sink) || session->data->buffer_terms)
+	if (!etm_session_enter(session))
 		return;
 
-	/* An NMI must not wait for the code that it interrupted. */
-	if (!raw_spin_trylock(&sink->perf_lock))
-		return;
-
-	if (etm_session_begin(session)) {
-		size = sink_ops(sink)->update_buffer(sink, &session->handle,
-						     session->path->sink_config);
-		etm_session_flag_fault(session);
-		etm_session_end(session, size);
+	if (etm_session_needs_saving(session) && etm_session_begin(session)) {
+		etm_session_pause_source(session);
+		guard(raw_spinlock)(&coresight_get_sink(session->path)->perf_lock);
+		etm_session_end(session, etm_session_collect(session));
 	}
 
-	raw_spin_unlock(&sink->perf_lock);
+	etm_session_leave(session);
 }
 
 /* The last event to leave a sink collects its trace. */
@@ -365,16 +347,12 @@ static void etm_session_disable(struct etm_session *session)
 
 	scoped_guard(raw_spinlock, &sink->perf_lock) {
 		if (open)
-			size = sink_ops(sink)->update_buffer(sink, &session->handle,
-							     path->sink_config);
-		if (!session->handle.event || etm_session_flag_fault(session) ||
-		    !etm_park_path(session->event, path))
+			size = etm_session_collect(session);
+		if (!etm_park_path(session))
 			coresight_disable_path(path);
 	}
 
-	/* Last, as a link that cannot flush has lost trace too. */
-	etm_session_flag_fault(session);
-	etm_session_end(session, size);
+	etm_session_end(session, size + etm_session_copy(session));
 }
 
 /**
@@ -390,7 +368,9 @@ void etm_session_stop(struct perf_event *event, int flags)
 
 	if (flags & PERF_EF_PAUSE) {
 		if (session->event == event && etm_session_enter(session)) {
-			etm_session_pause(session);
+			etm_session_pause_source(session);
+			if (etm_session_needs_saving(session))
+				irq_work_queue(&session->save);
 			etm_session_leave(session);
 		}
 		return;
@@ -429,11 +409,16 @@ static void etm_session_forget_here(void *data)
  */
 void etm_session_forget(struct etm_event_data *data)
 {
+	struct etm_session *session;
 	int cpu;
 
 	for_each_cpu(cpu, &data->mask) {
+		session = per_cpu_ptr(&etm_sessions, cpu);
+
 		/* Pairs with etm_session_set_idle(). */
-		if (smp_load_acquire(per_cpu_ptr(&etm_sessions.data, cpu)) == data)
+		if (smp_load_acquire(&session->data) == data)
 			smp_call_function_single(cpu, etm_session_forget_here, data, true);
+		irq_work_sync(&session->save);
+		etm_park_forget(&session->park, *per_cpu_ptr(data->path, cpu));
 	}
 }

@@ -24,6 +24,7 @@
 #include <linux/string.h>
 #include <linux/workqueue.h>
 
+#include "coresight-etm-perf-session.h"
 #include "coresight-fault.h"
 #include "coresight-graph.h"
 #include "coresight-priv.h"
@@ -50,8 +51,6 @@ static struct {
 	/* The device may be gone by the time it is printed: only compare it. */
 	struct coresight_reading reading;
 } report;
-
-DEFINE_PER_CPU(unsigned int, coresight_faults);
 
 /* A static funnel or replicator has its driver's list, but no registers. */
 static const struct coresight_reg *coresight_regs(struct coresight_device *csdev)
@@ -202,7 +201,7 @@ static DEFINE_IRQ_WORK(coresight_kick, coresight_report_kick);
 void coresight_fault(struct coresight_device *csdev, const char *what,
 		     const char *name, u32 seen, int bit, int wanted)
 {
-	this_cpu_inc(coresight_faults);
+	etm_session_fault();
 	if (atomic_fetch_inc(&report.faults))
 		return;
 

@@ -7,7 +7,6 @@
 #define _CORESIGHT_FAULT_H
 
 #include <linux/coresight.h>
-#include <linux/percpu-defs.h>
 #include <linux/types.h>
 
 /**
@@ -43,8 +42,5 @@ __coresight_wait(struct coresight_device *csdev, const char *name, u32 offset,
 void coresight_fault(struct coresight_device *csdev, const char *what,
 		     const char *name, u32 seen, int bit, int wanted);
 void coresight_fault_exit(void);
-
-/* The faults so far on each CPU, for a caller to compare before and after */
-DECLARE_PER_CPU(unsigned int, coresight_faults);
 
 #endif

@@ -65,38 +65,12 @@ void tmc_etr_window_set(struct etr_buf *etr_buf, unsigned long offset, unsigned 
 
 	window->offset = offset;
 	window->size = size;
+	window->placed = true;
 	window->seen = offset;
 }
 
-/* Move to the other half, so that the ETR can run while this one is copied. */
-void tmc_etr_window_swap(struct etr_buf *etr_buf)
-{
-	unsigned long half = round_down(etr_buf->size / 2, PAGE_SIZE);
-
-	tmc_etr_window_set(etr_buf, etr_buf->window.offset ? 0 : half, half);
-}
-
-/*
- * A buffer is in halves for an event that drains it, and whole for any other. The
- * one that starts the ETR decides, and one that cannot use it so must wait.
- */
-int tmc_etr_window_join(struct etr_buf *etr_buf, bool drain, bool first)
-{
-	bool whole = etr_buf->window.size == etr_buf->size;
-
-	if (!first)
-		return drain && whole ? -EBUSY : 0;
-
-	if (drain && whole)
-		tmc_etr_window_swap(etr_buf);
-	else if (!drain && !whole)
-		tmc_etr_window_set(etr_buf, 0, etr_buf->size);
-
-	return 0;
-}
-
 /* How far into its window the ETR has got, on this lap */
-unsigned long tmc_etr_window_level(struct etr_buf *etr_buf, u64 rwp)
+static unsigned long tmc_etr_window_level(struct etr_buf *etr_buf, u64 rwp)
 {
 	struct etr_window *window = &etr_buf->window;
 	unsigned long at = window->seen, tried;

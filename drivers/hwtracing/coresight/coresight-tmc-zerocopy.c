@@ -13,9 +13,7 @@
 #include <linux/perf_event.h>
 #include <linux/slab.h>
 
-#include "coresight-etm-perf-session.h"
-#include "coresight-priv.h"
-#include "coresight-tmc.h"
+#include "coresight-tmc-mode.h"
 #include "coresight-tmc-window.h"
 
 static void tmc_etr_unmap_runs(struct etr_buf *etr_buf)
@@ -27,10 +25,17 @@ static const struct etr_buf_operations etr_runs_ops = {
 	.free = tmc_etr_unmap_runs,
 };
 
-/* For an ETR that cannot scatter. Each window is then one contiguous run. */
-struct etr_buf *tmc_etr_zerocopy_map(struct tmc_drvdata *drvdata, int node, void **pages,
-				     int nr_pages)
+static struct etr_buf *tmc_etr_zerocopy_get(struct tmc_drvdata *drvdata, struct perf_event *event,
+					    int nr_pages, void **pages, bool snapshot)
 {
+	int node = event->cpu < 0 ? NUMA_NO_NODE : cpu_to_node(event->cpu);
+	ssize_t size = (ssize_t)nr_pages << PAGE_SHIFT;
+	struct etr_buf *scattered = tmc_alloc_etr_buf(drvdata, size, 0, node, pages);
+
+	if (!IS_ERR(scattered))
+		return scattered;
+
+	/* This ETR cannot scatter, so each window will be one contiguous run. */
 	struct etr_buf *etr_buf __free(kfree) = kzalloc(sizeof(*etr_buf), GFP_KERNEL);
 
 	if (!etr_buf)
@@ -42,9 +47,17 @@ struct etr_buf *tmc_etr_zerocopy_map(struct tmc_drvdata *drvdata, int node, void
 
 	etr_buf->mode = ETR_MODE_FLAT;
 	etr_buf->ops = &etr_runs_ops;
-	etr_buf->size = (ssize_t)nr_pages << PAGE_SHIFT;
+	etr_buf->size = size;
 
 	return no_free_ptr(etr_buf);
+}
+
+static void tmc_etr_zerocopy_free(void *config)
+{
+	struct etr_perf_buffer *etr_perf = config;
+
+	tmc_free_etr_buf(etr_perf->etr_buf);
+	kfree(etr_perf);
 }
 
 /* How much the ETR can write from @head on, at the most */
@@ -77,10 +90,12 @@ static void tmc_etr_skip(struct perf_output_handle *handle, unsigned long size, 
 		perf_aux_output_skip(handle, size);
 }
 
-/* Place the window. Returns -ENOBUFS if the AUX area is full. */
-int tmc_etr_zerocopy_begin(struct etr_buf *etr_buf, struct perf_output_handle *handle,
-			   bool snapshot)
+/* Returns -ENOBUFS if the AUX area is full. */
+static int tmc_etr_zerocopy_start(struct etr_perf_buffer *etr_perf,
+				  struct perf_output_handle *handle, bool running)
 {
+	struct etr_buf *etr_buf = etr_perf->etr_buf;
+	bool snapshot = etr_perf->snapshot;
 	unsigned long align = etr_buf->mode == ETR_MODE_ETR_SG ? ETR_SG_PAGE_SIZE :
 			      max(ARCH_DMA_MINALIGN, 64);
 	unsigned long head = ALIGN(handle->head, align), mask = etr_buf->size - 1;
@@ -89,6 +104,8 @@ int tmc_etr_zerocopy_begin(struct etr_buf *etr_buf, struct perf_output_handle *h
 	unsigned long run = tmc_etr_run_length(etr_buf, head), size, given;
 	struct etr_window *window = &etr_buf->window;
 
+	if (running)
+		return -EBUSY;
 	if ((long)(limit - head) <= 0)
 		return -ENOBUFS;
 
@@ -130,7 +147,7 @@ static unsigned long tmc_etr_zerocopy_wrap(struct etr_buf *etr_buf,
 	if (!newer)
 		return window->size;
 
-	if (!etm_session_next_record(etm_session_of(handle), window->size - newer))
+	if (!etm_session_next_record(handle, window->size - newer))
 		return 0;
 
 	handle->head = start + etr_buf->size + newer;
@@ -138,8 +155,8 @@ static unsigned long tmc_etr_zerocopy_wrap(struct etr_buf *etr_buf,
 }
 
 /* After tmc_etr_window_sync(). Returns the size of the AUX record. */
-unsigned long tmc_etr_zerocopy_end(struct etr_buf *etr_buf,
-				   struct perf_output_handle *handle, bool snapshot)
+static unsigned long tmc_etr_zerocopy_end(struct etr_buf *etr_buf,
+					  struct perf_output_handle *handle, bool snapshot)
 {
 	struct etr_window *window = &etr_buf->window;
 
@@ -159,3 +176,25 @@ unsigned long tmc_etr_zerocopy_end(struct etr_buf *etr_buf,
 
 	return etr_buf->len;
 }
+
+static unsigned long tmc_etr_zerocopy_collect(struct etr_perf_buffer *etr_perf,
+					      struct perf_output_handle *handle)
+{
+	unsigned long size = tmc_etr_zerocopy_end(etr_perf->etr_buf, handle, etr_perf->snapshot);
+
+	if (!handle->event || handle->event->hw.state)
+		return size;
+
+	/* The next window depends on where this record leaves the head. */
+	if (etm_session_next_record(handle, size) && tmc_restart_etr(handle) == -ENOBUFS)
+		perf_aux_output_flag(handle, PERF_AUX_FLAG_TRUNCATED);
+
+	return 0;
+}
+
+const struct etr_perf_mode etr_zerocopy_mode = {
+	.get		= tmc_etr_zerocopy_get,
+	.free		= tmc_etr_zerocopy_free,
+	.start		= tmc_etr_zerocopy_start,
+	.collect	= tmc_etr_zerocopy_collect,
+};

@@ -1,15 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Checks that the series builds: at each commit, and configured otherwise."""
+"""Checks that the series builds: at each commit, in parts, and otherwise."""
 
 import re
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 from .. import TOP, Failure, cache, host, say, step
 from ..building import kernel, perf, programs, workdir
 from ..fetching import rootfs, sources
-from ..files import Files, under
-from ..patches import series
+from ..files import Files, read, read_all, under, write
+from ..patches import mail, series
 
 OURS = ("CORESIGHT_SYSFS_DEFAULT_SINK", "CORESIGHT_SELECT_KUNIT_TEST")
 # The drivers that the guest has no use for, and what the others need
@@ -60,21 +61,53 @@ PARTS: dict[tuple[str, ...], Callable[[str, Files], str]] = {
     (programs.TOOLS, programs.SELFTESTS): other_tools}
 
 
+def build_parts(base: str, name: str, files: Files, changed: Files) -> str:
+    """Build what has changed, so far as it is C."""
+    say(name)
+    found = ""
+    for prefixes, build in PARTS.items():
+        try:
+            said = build(base, files) if under(changed, *prefixes) else ""
+        except step.DiskFull:
+            raise
+        except Failure as failure:
+            said = f"{failure}\n"
+        found += said and f"{name}:\n{said}"
+    return found
+
+
 def commits(base: str) -> str:
-    """Build what each commit changes, so far as it is C."""
     files: Files = {}
     found = ""
     for patch, changed in series.replay(series.linux(base)):
         files |= changed
-        say(patch.name)
-        for prefixes, build in PARTS.items():
-            try:
-                said = build(base, files) if under(changed, *prefixes) else ""
-            except step.DiskFull:
-                raise
-            except Failure as failure:
-                said = f"{failure}\n"
-            found += said and f"{patch.name}:\n{said}"
+        found += build_parts(base, patch.name, files, changed)
+    return found
+
+
+def with_its_needs(base: str, posting: mail.Posting) -> Files:
+    project = series.linux(base)
+    pristine = {path: file for patch in project.patches()
+                for path in patch.edited()
+                if (file := read(project.source / path))}
+    with tempfile.TemporaryDirectory() as name:
+        for path, file in pristine.items():
+            write(Path(name, path), file)
+        for patch in [*posting.needs.values(), *posting.patches.values()]:
+            series.apply(Path(name), patch.read_text(),
+                         f"{patch.name} does not apply")
+        return {path: file for path, file in read_all(Path(name)).items()
+                if file != pristine.get(path)}
+
+
+def alone(base: str) -> str:
+    """Build the sets that skip earlier ones, on only what they need."""
+    found = ""
+    with tempfile.TemporaryDirectory() as name:
+        for posting in mail.write_sets(base, Path(name, "sets")):
+            if posting.picked or posting.is_perf:
+                files = with_its_needs(base, posting)
+                found += build_parts(base, posting.name, files, files)
     return found
 
 

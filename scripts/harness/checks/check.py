@@ -13,7 +13,7 @@ from .. import TOP, Failure, cache, host, step
 from ..building import kernel
 from ..fetching import apt, sources
 from ..files import read_all
-from ..patches import export, series
+from ..patches import export, mail, series
 from . import builds, documents
 
 CHECKPATCH = ("--strict", "--no-signoff", "--show-types", "--quiet",
@@ -80,7 +80,7 @@ def checkpatch(base: str) -> str:
     # 6.12's copy takes Assisted-by for a malformed address.
     linux, qemu = sources.linux(sources.DEFAULT_BASE), sources.qemu()
     with tempfile.TemporaryDirectory() as name:
-        export.mail(base, Path(name, "sets"))
+        mail.write_sets(base, Path(name, "sets"))
         patches = sorted(Path(name).glob("sets/*/*.patch"))
         found = each(linux, CHECKPATCH, patches)
         found += "".join(f"{path.name} lacks 'Assisted-by: LLM'\n"
@@ -186,7 +186,7 @@ Check = Callable[[str], str]
 QUICK: list[Check] = [flake8, mypy, shellcheck, roundtrip, checkpatch, warnings,
                       sparse]
 ALL = [*QUICK, documents.abi, documents.sphinx, documents.bindings,
-       builds.builtin, builds.arm32, builds.commits]
+       builds.builtin, builds.arm32, builds.alone, builds.commits]
 
 
 def run(bases: list[str], names: list[str], usual: list[Check]) -> None:

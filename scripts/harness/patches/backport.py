@@ -8,7 +8,8 @@ needs it, a backport has
     Adapts: PATH                  the shared changes are placed one by one,
     Skips: -2+5 its first line    but for these,
 
-and then a diff of whatever else that base needs.
+and then a diff of whatever else that base needs. Where that removes a long run
+of lines, it has only their ends and their count.
 """
 
 import difflib
@@ -22,6 +23,9 @@ from .. import Failure
 # The lines before and after a change that may place it, the surest first
 CONTEXTS = ((3, 3), (2, 2), (1, 1), (3, 0), (0, 3), (2, 0), (0, 2), (1, 0),
             (0, 1), (0, 0))
+# The lines stored at each end of a long removal, and what stands between
+ENDS = 3
+GAP = "-[{} more lines]\n"
 
 
 class Change(NamedTuple):
@@ -64,6 +68,42 @@ def split(text: str) -> list[str]:
     return re.findall(r".*\n|.+", text)
 
 
+def starts(wanted: list[str], lines: list[str], first: int = 0) -> list[int]:
+    return [at for at in range(first, len(lines))
+            if lines[at:at + 1] == wanted[:1]
+            and lines[at:at + len(wanted)] == wanted]
+
+
+def shorten(diff: str) -> str:
+    def cut(run: re.Match[str]) -> str:
+        lines = split(run[0])
+        return "".join([*lines[:ENDS], GAP.format(len(lines) - 2 * ENDS),
+                        *lines[-ENDS:]])
+
+    return re.sub(rf"(?m)^(?:-.*\n){{{4 * ENDS},}}", cut, diff)
+
+
+def lengthen(diff: str, text: str) -> str:
+    """Undo shorten(), for one file's diff, from the text that it applies to."""
+    def fill(run: re.Match[str]) -> str:
+        head, count, tail = split(run[1]), int(run[2]), split(run[3])
+        found = [at + ENDS for at in starts(head, lines)
+                 if lines[at + ENDS + count:][:ENDS] == tail]
+        if len(found) != 1:
+            raise Failure(f"there is no one place for:\n{run[0]}")
+        return "".join([*head, *lines[found[0]:][:count], *tail])
+
+    lines = [f"-{line}" for line in split(text)]
+    ends = rf"((?:-.*\n){{{ENDS}}})"
+    return re.sub(rf"(?m)^{ends}-\[(\d+) more lines\]\n{ends}", fill, diff)
+
+
+def difference(path: str, old: str, new: str, context: int) -> str:
+    lines = "".join(difflib.unified_diff(split(old), split(new), f"a/{path}",
+                                         f"b/{path}", n=context))
+    return lines and f"diff --git a/{path} b/{path}\n{lines}"
+
+
 def place(change: Change, lines: list[str]) -> int | None:
     """The index of the one place where it fits, if there is just one"""
     for before, after in CONTEXTS:
@@ -71,10 +111,8 @@ def place(change: Change, lines: list[str]) -> int | None:
         wanted = above + change.removed + change.after[:after]
         if not re.search(r"\w", "".join(wanted)):
             continue
-        starts = [at for at, line in enumerate(lines) if line == wanted[0]
-                  and lines[at:at + len(wanted)] == wanted]
-        if len(starts) == 1:
-            return starts[0] + len(above)
+        if len(found := starts(wanted, lines)) == 1:
+            return found[0] + len(above)
     return None
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from .. import TOP, say, step
 from ..fetching import sources
 from ..files import read, write
-from . import export
+from . import mail
 
 
 def run(version: str) -> None:
@@ -19,7 +19,7 @@ def run(version: str) -> None:
         for path in filter(None, names.split("\0")):
             write(top / path, read(TOP / path))
         for base in sources.BASES:
-            export.mail(base, top / "series" / base)
+            mail.write_sets(base, top / "series" / base)
         data = step.output("tar", "-cJ", "--sort=name", "--owner=0",
                            "--group=0", "--numeric-owner", name,
                            cwd=top.parent)

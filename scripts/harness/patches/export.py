@@ -1,16 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Write an assembled tree's commits back: to the repository, or as mail."""
+"""Write an assembled tree's commits back to the repository."""
 
-import difflib
 import re
 import subprocess
 import tempfile
 from pathlib import Path
 
-from .. import Failure, cache, say, step
+from .. import Failure, say, step
 from ..fetching import sources
 from ..files import File, Files, read, write
-from . import backport, series, tree
+from . import backport, growth, series, tree
 from .series import COVER, Patch, Project
 from .tree import git
 
@@ -47,20 +46,26 @@ def sets(where: Path, tip: str) -> dict[str, list[tuple[str, str]]]:
     return found
 
 
-def as_patch(where: Path, commit: str, message: str) -> Patch:
+def blob(where: Path, revision: str, path: str) -> str:
+    return git(where, "cat-file", "blob", f"{revision}:{path}")
+
+
+def as_patch(where: Path, commit: str, message: str, own: set[str],
+             context: int) -> Patch:
     subject = message.splitlines()[0]
     if "\n---\n" in message or git(where, *DIFF, "--diff-filter=DT", commit):
         raise Failure(f"cannot store '{subject}': a patch may not delete a "
                       "file, or have a '---' line in its message")
     adds = git(where, *DIFF, "--name-only", "--diff-filter=A", commit)
-    diff = git(where, *DIFF, "-p", "--diff-filter=M", commit)
+    diff = git(where, *DIFF, f"-U{context}", "--diff-filter=M", commit)
     name = re.sub(r"\W+", "-", subject.lower()).strip("-") + ".patch"
-    return Patch(name, message, adds.splitlines(),
-                 re.sub(r"(?m)^index .*\n", "", diff))
-
-
-def blob(where: Path, revision: str, path: str) -> str:
-    return git(where, "cat-file", "blob", f"{revision}:{path}")
+    edits = Patch(name, "", diff=re.sub(r"(?m)^index .*\n", "", diff)).edits()
+    return Patch(
+        name, message, adds.splitlines(),
+        "".join(text for path, text in edits.items() if path not in own),
+        grows={path: growth.describe(blob(where, commit, path), git(
+            where, *DIFF, "-U0", commit, "--", path))
+            for path in edits if path in own})
 
 
 def serves(diff: str, path: str, old: str, new: str) -> bool:
@@ -74,18 +79,12 @@ def serves(diff: str, path: str, old: str, new: str) -> bool:
         return Path(name, path).read_text() == new
 
 
-def difference(path: str, old: str, new: str) -> str:
-    lines = "".join(difflib.unified_diff(
-        backport.split(old), backport.split(new), f"a/{path}", f"b/{path}",
-        n=BACKPORT_CONTEXT))
-    return lines and f"diff --git a/{path} b/{path}\n{lines}"
-
-
-def as_backport(patch: Patch, shared: Patch, where: Path, commit: str,
-                own: set[str]) -> Patch:
+def as_backport(patch: Patch, shared: Patch, where: Path,
+                commit: str) -> Patch:
     """What a commit has that the shared patch lacks"""
-    if patch.adds != shared.adds:
-        raise Failure(f"{patch.name} must add the same files on every base")
+    if (patch.adds, patch.grows) != (shared.adds, shared.grows):
+        raise Failure(f"{patch.name} must do the same to our own files on "
+                      "every base")
     ours, theirs = patch.edits(), shared.edits()
     result = Patch(patch.name,
                    "" if patch.message == shared.message else patch.message)
@@ -96,14 +95,11 @@ def as_backport(patch: Patch, shared: Patch, where: Path, commit: str,
         old, new = (blob(where, it, path) for it in (f"{commit}^", commit))
         if serves(theirs[path], path, old, new):
             continue
-        # One of our files is worked out backwards, which takes a whole diff.
-        if path in own and path in ours:
-            result.diff += ours[path]
-            continue
         skips = backport.choose_skips(old, new, theirs[path])
         result.skips[path] = skips
-        result.diff += difference(
-            path, backport.adapt(old, theirs[path], skips), new)
+        result.diff += backport.difference(
+            path, backport.adapt(old, theirs[path], skips), new,
+            BACKPORT_CONTEXT)
     return result
 
 
@@ -118,7 +114,8 @@ def render(project: Project, where: Path, tip: str) -> Files:
     for group, ((_, cover), *members) in groups.items():
         texts |= {f"{group}/cover.txt": cover, f"{group}/series": ""}
         for commit, message in members:
-            patch = as_patch(where, commit, message)
+            patch = as_patch(where, commit, message, own,
+                             BACKPORT_CONTEXT if project.variant else 3)
             name = f"{group}/{patch.name}"
             if name in texts:
                 raise Failure(f"two commits would be stored as {patch.name}")
@@ -130,9 +127,11 @@ def render(project: Project, where: Path, tip: str) -> Files:
                     mode == "100755")
             if project.variant and (shared := project.shared(group,
                                                              patch.name)):
-                patch = as_backport(patch, shared, where, commit, own)
+                patch = as_backport(patch, shared, where, commit)
                 if patch == Patch(patch.name, ""):
                     same.add(name)
+            if project.variant:
+                patch.diff = backport.shorten(patch.diff)
             texts[name] = patch.text()
     if project.variant:
         # Every base has the same sets.
@@ -192,48 +191,13 @@ def export(project: Project) -> None:
 
 def round_trip(project: Project) -> list[str]:
     """The files that assembling and exporting would change."""
+    def variant(path: Path) -> str:
+        return path.parent.name if path.parent.name in sources.BASES else ""
+
     with tree.scratch(project) as where:
         rendered = render(project, where, "HEAD")
     stored = {str(path.relative_to(project.top)) for path in
               (project.top / "patches" / project.name).rglob("*")
-              if path.is_file() and project.variant == path.parent.name
-              * (path.parent.name in sources.BASES)}
+              if path.is_file() and variant(path) == project.variant}
     return [path for path in sorted(stored | rendered.keys())
             if not alike(read(project.top / path), rendered.get(path))]
-
-
-def mail(base: str, out: Path, signoff: bool = False) -> None:
-    """Write each set as a cover letter and patches for `git am`.
-
-    SET-2 is the second posting of SET. It shares SET's folder, where its files
-    are numbered from 0100.
-    """
-    project = series.linux(base)
-    footing = [f"Linux {sources.linux_version(project.source)}"]
-    if signoff and tree.committer(project.top) == tree.NOBODY:
-        raise Failure("SIGNOFF=1 needs git's user.name and user.email")
-    cache.remove(out)
-    folders: dict[str, Path] = {}
-    with tree.scratch(project) as where:
-        for group, ((first, cover), *members) in sets(where, "HEAD").items():
-            if not members:
-                continue
-            name = re.sub(r"-\d$", "", group)
-            folder = folders.setdefault(
-                name, out / f"{len(folders) + 1}-{name}")
-            posting = len(list(folder.glob("*.eml")))
-            title, _, body = cover.partition("\n")
-            draft, *patches = git(
-                where, "format-patch", "--cover-letter", "--no-signature",
-                "--signoff" if signoff else "--no-signoff",
-                "-o", "mail", f"{first}..{members[-1][0]}").split()
-            for patch in patches:
-                write(folder / f"{posting:02}{Path(patch).name[2:]}",
-                      read(where / patch))
-            # Not named .patch, so that `git am *.patch` passes over it.
-            (folder / f"{posting:02}00-cover-letter.eml").write_text(
-                (where / draft).read_text()
-                .replace("*** SUBJECT HERE ***", title)
-                .replace("*** BLURB HERE ***", "\n  ".join(
-                    [f"{body.strip()}\n\nIt applies on top of:", *footing])))
-            footing.append(title)

@@ -4,11 +4,11 @@
     patches/PROJECT/series          the sets, in order
     patches/PROJECT/SET/cover.txt   a title, then the cover letter
     patches/PROJECT/SET/series      the set's patches, in order
-    patches/PROJECT/SET/*.patch     message, "---", "Adds:" lines, diff
+    patches/PROJECT/SET/*.patch     message, "---", "Adds:", "Grows:", diff
     patches/linux/SET/BASE/*        what differs for that base; see backport.py
 
-Our own files are stored in their final form. Undoing the later patches' hunks
-gives the form in which a commit adds one.
+Our own files are stored in their final form. Undoing what later patches do to
+one gives the form in which a commit adds it; see growth.py.
 """
 
 import os
@@ -20,7 +20,7 @@ from pathlib import Path
 from .. import TOP, Failure, cache, step
 from ..fetching import sources
 from ..files import Files, read, read_all, write
-from . import backport
+from . import backport, growth
 
 COVER = "cover: "
 KCONFIG = "drivers/hwtracing/coresight/Kconfig.autosink"
@@ -37,6 +37,8 @@ class Patch:
     adds: list[str] = field(default_factory=list)
     diff: str = ""
     droppable: bool = False
+    # Where it changes each of our files that an earlier patch added
+    grows: dict[str, str] = field(default_factory=dict)
     # For a backport: each file that it adapts, and the changes that it skips
     skips: dict[str, list[str]] = field(default_factory=dict)
     # The shared patch's diff of each of those files
@@ -47,15 +49,17 @@ class Patch:
         message, *rest = re.split(r"(?m)^---\n", text, maxsplit=1)
         if not rest:
             raise Failure(f"{name} has no '---' line after its message")
-        head, mark, diff = rest[0].partition("diff --git ")
+        head, *diffs = re.split(r"(?m)^(?=diff --git )", rest[0])
+        grows = re.findall(r"(?m)^Grows: (.+)\n((?:[-+@ ].*\n)*)", head)
         adapts = re.findall(r"(?m)^Adapts: (.+)\n((?:Skips: .+\n)*)", head)
         return cls(name, message, re.findall(r"(?m)^Adds: (.+)$", head),
-                   mark + diff, skips={
+                   "".join(diffs), grows=dict(grows), skips={
                        path: re.findall("Skips: (.+)", lines)
                        for path, lines in adapts})
 
     def text(self) -> str:
         head = [f"Adds: {path}\n" for path in self.adds]
+        head += [f"Grows: {path}\n{text}" for path, text in self.grows.items()]
         for path, names in self.skips.items():
             head += [f"Adapts: {path}\n", *(f"Skips: {it}\n" for it in names)]
         return f"{self.message}---\n{''.join(head)}{self.diff}"
@@ -66,7 +70,7 @@ class Patch:
                 re.split(r"(?m)^(?=diff --git )", self.diff) if part}
 
     def edited(self) -> list[str]:
-        return sorted({*self.edits(), *self.borrowed})
+        return sorted({*self.edits(), *self.borrowed, *self.grows})
 
     def over(self, shared: "Patch") -> "Patch":
         """This backport, with all that it leaves to the shared patch"""
@@ -77,7 +81,8 @@ class Patch:
         as_they_are = [diff for path, diff in theirs.items()
                        if path not in self.skips and path not in self.edits()]
         return replace(self, message=self.message or shared.message,
-                       adds=shared.adds, diff="".join(as_they_are) + self.diff,
+                       adds=shared.adds, grows=shared.grows,
+                       diff="".join(as_they_are) + self.diff,
                        borrowed={path: theirs[path] for path in self.skips})
 
 
@@ -154,7 +159,7 @@ class Project:
 
 def linux(base: str, source: Path | None = None) -> Project:
     return Project("linux", source or sources.linux(base),
-                   variant=base * (base != sources.DEFAULT_BASE),
+                   variant="" if base == sources.DEFAULT_BASE else base,
                    drop=os.environ.get("DROP") == "1")
 
 
@@ -162,24 +167,43 @@ def qemu() -> Project:
     return Project("qemu", sources.qemu())
 
 
-def apply(scratch: Path, diff: str, what: str, *options: str) -> None:
+def apply(scratch: Path, diff: str, what: str) -> None:
     # One line of context is enough, so that point releases keep working.
     # The missing --git-dir keeps git from finding an enclosing repository.
     if diff:
         step.output("git", "--git-dir=none", "apply", "-C1",
-                    "--whitespace=nowarn", *options, cwd=scratch,
-                    feed=diff.encode(), what=what)
+                    "--whitespace=nowarn", cwd=scratch, feed=diff.encode(),
+                    what=what)
 
 
-def borrow(scratch: Path, patch: Patch) -> None:
-    """Make the changes that a backport takes from the shared patch."""
-    for path, shared in patch.borrowed.items():
+def prepare(scratch: Path, patch: Patch) -> str:
+    """Make a backport's borrowed changes, and return the rest as a diff."""
+    try:
+        for path, shared in patch.borrowed.items():
+            file = scratch / path
+            file.write_text(backport.adapt(file.read_text(), shared,
+                                           patch.skips[path]))
+        diff = ""
+        for path, part in patch.edits().items():
+            diff += backport.lengthen(part, (scratch / path).read_text())
+    except (Failure, FileNotFoundError) as why:
+        raise Failure(f"{patch.name} does not apply to {path}: {why}")
+    return diff
+
+
+def shrink(scratch: Path, patch: Patch) -> str:
+    """Undo a patch's changes to our files, and return them as a diff."""
+    diff = ""
+    for path, description in patch.grows.items():
+        new = (scratch / path).read_text()
         try:
-            text = backport.adapt((scratch / path).read_text(), shared,
-                                  patch.skips[path])
-        except (Failure, FileNotFoundError) as why:
-            raise Failure(f"{patch.name} does not apply to {path}: {why}")
-        (scratch / path).write_text(text)
+            old = growth.undo(new, description)
+        except Failure as why:
+            raise Failure(f"{path} no longer has the lines by which "
+                          f"{patch.name} finds its changes: {why}")
+        (scratch / path).write_text(old)
+        diff += backport.difference(path, old, new, context=3)
+    return diff
 
 
 def replay(project: Project) -> list[tuple[Patch, Files]]:
@@ -195,16 +219,13 @@ def replay(project: Project) -> list[tuple[Patch, Files]]:
         for path in added.union(*(patch.edited() for patch in patches)):
             write(scratch / path, own[path] if path in added
                   else read(project.source / path))
-        for patch in reversed(patches):
-            ours = [diff for path, diff in patch.edits().items()
-                    if path in added]
-            apply(scratch, "".join(ours), "a file of ours no longer has the "
-                  f"lines that {patch.name} gives it", "--reverse")
+        ours = {patch.name: shrink(scratch, patch)
+                for patch in reversed(patches)}
         for patch in patches:
             if patch.droppable and project.drop:
                 continue
-            borrow(scratch, patch)
-            apply(scratch, patch.diff, f"{patch.name} does not apply")
+            apply(scratch, prepare(scratch, patch) + ours[patch.name],
+                  f"{patch.name} does not apply")
             commits.append((patch, {
                 path: file for path in [*patch.adds, *patch.edited()]
                 if (file := read(scratch / path))}))
@@ -225,8 +246,9 @@ def overlay(project: Project) -> Files:
     """Every file that differs from the pristine source, in its final form."""
     files = project.own_files()
     for patch in project.patches():
-        for path in patch.adds * (patch.droppable and project.drop):
-            del files[path]
+        if patch.droppable and project.drop:
+            for path in patch.adds:
+                del files[path]
     if os.environ.get("FROM_TREE") and project.tree.exists():
         files |= working_files(project.tree)
     else:
