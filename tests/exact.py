@@ -191,4 +191,5 @@ def check(lab, options, program, kernel=False):
     for tid in threads.keys() & decoded.keys():
         counts += compare(threads[tid], decoded[tid]) + Counter(threads=1)
     print(options, program, dict(counts))
+    assert counts["equal"], "no thread is in both the log and the trace"
     return counts

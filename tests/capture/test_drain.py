@@ -118,7 +118,7 @@ def test_a_recording_that_is_killed(debug, terms):
 @pytest.mark.parametrize("terms", TERMS)
 def test_the_cpu_goes_offline(debug, terms):
     online = "/sys/devices/system/cpu/cpu2/online"
-    debug.record(f"""-e cs_etm/{terms}/u -C 2 sh -c '
+    debug.record(f"""-e cs_etm/{terms}/u -C 2 sh -ec '
         taskset -c 2 call-order abc
         echo 0 >{online}; echo 1 >{online}'""")
     assert debug.calls() == ["abc"]

@@ -34,7 +34,7 @@ def test_a_missing_driver(boot):
         lab.run("rmmod coresight-catu coresight-tmc")
         assert "no sink can be reached" in refusal(lab, "-e cs_etm//u true")
         lab.run("rmmod coresight-etm4x")
-        assert "cs_etm" in refusal(lab, "-e cs_etm//u true")
+        assert "there is no ETM" in refusal(lab, "-e cs_etm//u true")
 
 
 def test_a_sink_out_of_reach(boot):

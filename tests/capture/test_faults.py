@@ -55,7 +55,7 @@ def test_reports_are_rate_limited(boot):
     with boot("db410c") as lab:
         lab.model(f"{ETR}:not-ready=1")
         seconds = int(lab.out("""for n in {1..100}; do
-                ! echo 1 >$D/etm0/enable_source
+                if echo 1 >$D/etm0/enable_source; then exit 1; fi
             done; echo $SECONDS"""))
         assert 1 <= lab.dmesg().count(": timeout on") <= 3 * (seconds // 10 + 1)
 

@@ -1,13 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 """Each fault of stock Linux: that it is there, and that the series mends it.
 
-A case returns what it saw. Stock kernel and perf must give one thing, or a
-kernel report that matches it, and the series the other.
+A case returns what it saw. Stock kernel and perf must give one thing, which may
+be a Crash, and the series the other. Stock gets a new guest for each case. The
+series' cases share one for each machine, with its drivers loaded afresh.
 """
 
 import re
-from pathlib import Path
+from contextlib import ExitStack, closing
 from types import SimpleNamespace
+from typing import NamedTuple
 
 import pytest
 
@@ -16,14 +18,28 @@ from harness.running.guest import Lost
 from lab import order, steps, tour
 
 CASES = {}
+# Undo what a case may have done, and drop all that the drivers remember.
+RESET = """model 'etm*:never-idle=0'
+    echo 100000 >/proc/sys/kernel/perf_event_max_sample_rate
+    echo 1 | tee /sys/devices/system/cpu/cpu*/online
+    ! [ -e /sys/module/coresight_catu ] || rmmod coresight-catu
+    await 'rmmod $(ls /sys/module/coresight/holders) coresight'
+    modprobe -a coresight-{cti,etm4x,funnel,replicator,tmc,tpiu,catu}
+    rm -f perf.data"""
+
+
+class Crash(NamedTuple):
+    """The kernel reports trouble, and its log matches the pattern."""
+    pattern: str
 
 
 def case(stock, series, board="db410c", on=None, **machine):
     """`on` is the base whose stock Linux has the fault, if not all do."""
     def register(function):
         CASES[function.__name__] = SimpleNamespace(
-            run=function, stock=stock, series=series, board=board,
-            marks=pytest.mark.on(on) if on else (), machine=machine)
+            run=function, stock=stock, series=series,
+            marks=pytest.mark.on(on) if on else (),
+            machine={"board": board, **machine})
     return register
 
 
@@ -32,6 +48,13 @@ def traces(lab, options, visits, **reader):
     return (not lab.record(f"{options} call-order {visits}",
                            check=False).returncode
             and lab.calls(check=False, **reader) == [steps(visits)])
+
+
+def verdict(result, cause):
+    """A command that fails for another cause is not a refusal."""
+    if not result.returncode:
+        return "accepted"
+    return "refused" if cause in result.stderr else result.stderr
 
 
 @case("etf@825000", "etr@826000")
@@ -48,20 +71,20 @@ def a_link_goes(lab):
     return traces(lab, "-e cs_etm//u --per-thread", "abc")
 
 
-@case(0, 1)
+@case("accepted", "refused")
 def an_unknown_sink_id(lab):
-    return min(1, lab.record("-e cs_etm/sinkid=0x1234/u true", check=False,
-                             perf="perf.stock").returncode)
+    return verdict(lab.record("-e cs_etm/sinkid=0x1234/u true", check=False,
+                              perf="perf.stock"), "Identifier removed")
 
 
-@case(0, 1)
+@case("accepted", "refused")
 def an_etf_as_sink_and_link(lab):
     with lab.recording("-e cs_etm/@tmc_etf0/u -C 0"):
-        return min(1, lab.record("-e cs_etm//u -C 1 taskset -c 1 true",
-                                 check=False, perf="perf.stock").returncode)
+        return verdict(lab.record("-e cs_etm//u -C 1 taskset -c 1 true",
+                                  check=False, perf="perf.stock"), "busy")
 
 
-@case("WARNING.*tmc_etr", True, TOP / "tests/data/flat-between-sg.dts")
+@case(Crash("WARNING.*tmc_etr"), True, TOP / "tests/data/flat-between-sg.dts")
 def one_buffer_for_two_etrs(lab):
     return traces(lab, "-e cs_etm//u --per-thread", tour([0, 1, 0]))
 
@@ -76,7 +99,7 @@ def the_last_cpu_has_no_sink(lab):
     return traces(lab, "-e cs_etm//u --per-thread taskset -c 0", "abc")
 
 
-@case("WARNING.*tmc_update_etr_buffer", 0)
+@case(Crash("WARNING.*tmc_update_etr_buffer"), 0)
 def threads_share_an_etr(lab):
     return lab.run("attach perf record -N -e cs_etm//u --per-thread -- "
                    "busy -w -t 4 100000").returncode
@@ -102,11 +125,11 @@ def every_error_is_enomem(lab):
         f"-e cs_etm/@{lab.name('etf0')}/u -C 2 true")
 
 
-@case(0, 1)
+@case("accepted", "refused")
 def a_busy_sink_gives_an_empty_file(lab):
     with lab.tracing("etm3", sink="tmc_etr0"):
-        return min(1, lab.record("-e cs_etm//u -C 0 taskset -c 0 true",
-                                 check=False).returncode)
+        return verdict(lab.record("-e cs_etm//u -C 0 taskset -c 0 true",
+                                  check=False), "held by sysfs")
 
 
 @case(False, True, "filter-source")
@@ -120,8 +143,8 @@ def a_cti_after_its_etm_is_reloaded(lab):
     return "etm0" in lab.out("ls $D/cti_cpu0/connections")
 
 
-@case("HARDIRQ-safe -> HARDIRQ-unsafe|inconsistent lock|irq lock inversion", 0,
-      on="6.12", debug=True)
+@case(Crash("HARDIRQ-safe -> HARDIRQ-unsafe|inconsistent lock|"
+            "irq lock inversion"), 0, on="6.12", debug=True)
 def a_cti_used_by_perf_and_sysfs(lab):
     lab.record("-e cs_etm//u -a true")
     with lab.tracing("etm0", sink="tmc_etr0"):
@@ -132,13 +155,14 @@ def a_cti_used_by_perf_and_sysfs(lab):
             echo 1 >channels/chan_xtrigs_reset""").returncode
 
 
-@case(0, 1)
+@case("accepted", "refused")
 def a_trace_unit_that_is_not_idle(lab):
-    return lab.run("""model 'etm*:never-idle=1'; echo 1 >$D/tmc_etr0/enable_sink
-        echo 1 >$D/etm0/enable_source""", check=False).returncode
+    lab.run("model 'etm*:never-idle=1'; echo 1 >$D/tmc_etr0/enable_sink")
+    return verdict(lab.run("echo 1 >$D/etm0/enable_source", check=False),
+                   "Timer expired")
 
 
-@case("kmemleak: .* new suspected", 0, debug=True, icount=True)
+@case(Crash("kmemleak: .* new suspected"), 0, debug=True, icount=True)
 def trace_that_nobody_read(lab):
     with lab.tracing("etm0", sink="tmc_etr0"):
         pass
@@ -154,7 +178,7 @@ def events_leave_a_sink_together(lab):
     return sorted(lab.calls()) == sorted(map(steps, orders))
 
 
-@case("oom-killer", True, "juno")
+@case(Crash("invoked oom-killer"), True, "juno")
 def an_etr_buffer_that_does_not_fit(lab):
     return traces(lab, "-e cs_etm//u --per-thread -m ,512M", "abc")
 
@@ -165,7 +189,7 @@ def kernel_trace_of_one_thread(lab):
     return "el0t_64_sync" in lab.branches()
 
 
-@case("WARNING|Internal error", 0, "juno")
+@case(Crash("(?s)WARNING.*module_put.*coresight_release_path"), 0, "juno")
 def a_helper_that_comes_late(lab):
     lab.run("rmmod coresight-cti")
     with lab.tracing("etm0", sink="tmc_etr0"):
@@ -217,17 +241,17 @@ def a_process_becomes_root(lab):
     return lab.out("misuse setuid")
 
 
-@case("Internal error: Oops", "mapped 200")
+@case(Crash("(?s)Internal error: Oops.*tmc_alloc_etr_buffer"), "mapped 200")
 def the_opener_exits(lab):
     return lab.out("misuse owner")
 
 
-@case("WARNING.*(etm_event_stop|perf_mmap_close)", "traced 1")
+@case(Crash("WARNING.*(etm_event_stop|perf_mmap_close)"), ["traced 1"] * 3)
 def a_child_is_redirected(lab):
-    return lab.run("misuse redirect", timeout=30).stdout[:8]
+    return lab.run("misuse redirect", timeout=120).stdout.splitlines()
 
 
-@case("WARNING.*perf_aux_output_begin", "traced 1", on="7.3")
+@case(Crash("WARNING.*perf_aux_output_begin"), "traced 1", on="7.3")
 def a_group_is_throttled(lab):
     return lab.out("""echo 100 >/proc/sys/kernel/perf_event_max_sample_rate
         misuse throttle""")
@@ -239,18 +263,53 @@ def etr_buffers_are_not_counted(lab):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("stock", [True, False], ids=["stock", "series"])
 @pytest.mark.parametrize("name", [pytest.param(name, marks=this.marks)
                                   for name, this in CASES.items()])
-def test_fault(boot, name, stock):
+def test_stock_has_the_fault(boot, name):
     this = CASES[name]
-    wanted = this.stock if stock else this.series
-    try:
-        with boot(this.board, stock=stock, **this.machine) as lab:
-            assert this.run(lab) == wanted
-    except Lost as lost:
-        log = Path(str(lost).split()[-1]).read_text(errors="replace")
-        assert stock and re.search(str(wanted), log), lost
+    if isinstance(this.stock, Crash):
+        with (pytest.raises(Lost, match="^the kernel reported") as lost,
+              boot(stock=True, **this.machine) as lab):
+            this.run(lab)
+        log = lab.guest.kernel_log.read_text(errors="replace")
+        assert re.search(this.stock.pattern, log), lost.value
+    else:
+        with boot(stock=True, **this.machine) as lab:
+            assert this.run(lab) == this.stock
+
+
+class LastGuest:
+    """The guest of the last case, if that case passed"""
+
+    def __init__(self, boot):
+        self.boot, self.stack, self.machine = boot, ExitStack(), None
+
+    def check(self, this):
+        machine, self.machine = self.machine, None
+        with self.stack as stack:
+            if machine == this.machine:
+                self.lab.run(RESET)
+            else:
+                stack.close()
+                self.lab = stack.enter_context(self.boot(**this.machine))
+            assert this.run(self.lab) == this.series
+            assert not self.lab.guest.violations()
+            self.stack, self.machine = stack.pop_all(), this.machine
+
+    def close(self):
+        self.stack.close()
+
+
+@pytest.fixture(scope="module")
+def last_guest(boot):
+    with closing(LastGuest(boot)) as last:
+        yield last
+
+
+@pytest.mark.parametrize(
+    "name", sorted(CASES, key=lambda name: repr(CASES[name].machine)))
+def test_the_series_mends_it(last_guest, name):
+    last_guest.check(CASES[name])
 
 
 def test_stock_perf_drops_the_end_of_a_record(boot):

@@ -2,6 +2,7 @@
 """Lost trace is reported, and the decoder invents none."""
 
 import re
+from contextlib import contextmanager
 
 import pytest
 
@@ -58,22 +59,27 @@ def test_overflows_are_counted(lab, slow_bus):
                          "overflowed.*stall", said)
 
 
+@contextmanager
+def expect_stalls(lab):
+    """The bus is too slow for the trace, and yet nothing overflows."""
+    overflows, stalls = map(lab.count, ("etm*:overflows", "etm*:stall-cycles"))
+    yield
+    assert lab.count("etm*:stall-cycles") > stalls
+    assert lab.count("etm*:overflows") == overflows
+
+
 def test_stalling_keeps_it_all(lab, slow_bus):
-    before = lab.count("etm*:overflows")
-    counts = exact.check(lab, "-e cs_etm/stall=8,nooverflow/u --per-thread",
-                         "busy 100000")
+    with expect_stalls(lab):
+        counts = exact.check(lab, "-e cs_etm/stall=8,nooverflow/u --per-thread",
+                             "busy 100000")
     assert "module" not in counts
-    assert lab.count("etm*:overflows") == before
-    assert lab.count("etm*:stall-cycles")
 
 
 def test_stalling_from_sysfs(lab, slow_bus):
-    before = lab.count("etm*:overflows")
     lab.run("echo 0x2108 >$D/etm2/stall_ctrl")
-    with lab.tracing("etm2"):
+    with expect_stalls(lab), lab.tracing("etm2"):
         lab.run("taskset -c 2 busy 1000")
     assert lab.show("etm2/stall_ctrl") == ["0x2108"]
-    assert lab.count("etm*:overflows") == before
 
 
 @pytest.mark.parametrize("term", ["stall=1", "nooverflow",

@@ -18,12 +18,13 @@ SAMPLES = {"7.3": TOP / "tests/data/sinks-v1.data",
            "6.12": TOP / "tests/data/sinks-v1-6.12.data"}
 SAMPLE = SAMPLES[BASE]
 MAGIC = b"SINK"
-# simpleperf's test data, and the packets that perf 6.1 lists in each file
+# simpleperf's test data, and the packets that perf 6.1 lists in each file. It
+# lists none in raw trace, so those three counts are the series' own.
 CAPTURES = {
     "perf_etm": 27, "perf_kernel": 23609, "perf_with_missing_aux_data": 0,
-    "perf_with_unformatted_trace": 0, "perf_for_small_binary": 0,
+    "perf_with_unformatted_trace": 21, "perf_for_small_binary": 379,
     "v0_perf": 58, "v0_kernel": 7506, "v0_with_recording_process": 19389,
-    "v0_unformatted": 0,
+    "v0_unformatted": 21,
 }
 
 
@@ -90,9 +91,11 @@ def test_a_recording_from_real_hardware(tmp_path, name):
     data = Path(os.environ["CAPTURES"], f"{name}.data").read_bytes()
     result = dump(tmp_path, data)
     assert "Header version" in result.stdout
-    assert packets(result) >= CAPTURES[name]
     if CAPTURES[name]:
+        assert packets(result) >= CAPTURES[name]
         assert not packets(dump(tmp_path, data, stock=True, check=False))
+    else:
+        assert not packets(result)
 
 
 @pytest.mark.parametrize("limit", [

@@ -2,9 +2,12 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # stress SECONDS SEED: do everything to CoreSight at once, on a board with four
-# CPUs. Any step may be refused. Each prints its name when it is not.
+# CPUs. Any step may be refused. Each prints its name when it is not. When the
+# time is up, all go on until each kind has been done, for at most GRACE more.
 
 D=/sys/bus/coresight/devices
+GRACE=600
+kinds=(record event sysfs look reload hotplug)
 drivers=(etm4x funnel replicator tmc tpiu cti)
 
 record()
@@ -48,20 +51,31 @@ hotplug()
 	echo 0 >"$online" && echo 1 >"$online"
 }
 
+finished()
+{
+	local kind
+
+	((SECONDS < seconds)) && return 1
+	((SECONDS >= seconds + GRACE)) && return 0
+	for kind in "${kinds[@]}"; do
+		[ -e "$marks/$kind" ] || return 1
+	done
+}
+
 worker()
 {
 	local step
 
 	RANDOM=$((seed * 100 + $# + ${#1}))
-	while ((SECONDS < seconds)); do
+	until finished; do
 		for step; do
-			"$step" >/dev/null 2>&1 && echo "$step"
+			"$step" >/dev/null 2>&1 && echo "$step" && : >"$marks/$step"
 		done
 		sleep "0.$((RANDOM % 5))"
 	done
 }
 
-seconds=$1 seed=$2
+seconds=$1 seed=$2 marks=$(mktemp -d)
 worker record &
 worker event sysfs &
 worker look reload reload &

@@ -78,6 +78,7 @@ def search(boot, board, seconds):
 def test_nothing_goes_wrong(boot, board, seconds):
     counts = search(boot, board, seconds)
     # Each kind of step was accepted, and each user's trace was recognised.
+    assert counts
     assert [name for name, count in counts.items() if not count] == []
 
 

@@ -34,7 +34,7 @@ def test_everything_at_once(debug, seconds):
     done = Counter(debug.run(f"stress {seconds} 1", timeout=1800
                              ).stdout.split())
     print(done)
-    assert done.keys() == STEPS if seconds > 60 else len(done) > 3
+    assert done.keys() == STEPS
     assert_nothing_is_left(debug)
 
 

@@ -61,7 +61,7 @@ def test_a_real_board(boot, name):
              pairs(row["default sinks"]).items() if sink != "-"}
     with boot(row["board"]) as lab:
         devices = lab.devices()
-        assert wired_nodes(row["board"]) <= devices.keys()
+        assert set() < wired_nodes(row["board"]) <= devices.keys()
         for node, kind in pairs(row["tmc types"]).items():
             assert devices[node]["name"].startswith(f"tmc_{kind}")
         assert {cpu: sink for cpu, (sink, _) in lab.choices().items()

@@ -81,7 +81,7 @@ def test_the_tag_does_not_change_a_real_board(boot, tmp_path, name, edited,
 
 def test_load_order_does_not_matter(boot):
     with boot("tie") as lab:
-        expected = lab.choices()
+        expected = dict(enumerate(CHOICES["tie"]))
         lab.run("rmmod coresight-catu")
         orders = [" ".join(each) for each in itertools.permutations(DRIVERS)]
         for out, back in zip(orders, random.Random(1).sample(orders, 24)):

@@ -56,7 +56,9 @@ def test_a_failed_enable_leaves_nothing(juno):
     assert "busy" in failed_write(juno, "etm0/enable_source")
     juno.model("etm@22040000:claim=0")
     assert_idle(juno)
-    juno.run("modprobe -r coresight-catu; modprobe coresight-catu")
+    # A path that was not given back would hold the sink's driver.
+    juno.run("""rmmod coresight-catu; await 'rmmod coresight-tmc'
+        modprobe coresight-catu""")
 
 
 def test_a_source_with_no_sink(boot):
