@@ -1,25 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Tell the user what a recording will do, and why it will not do the rest. */
+/* Tell the user which CPUs a plan cannot trace, why, and what would work. */
 
 #include <errno.h>
-#include <internal/lib.h>
-#include <inttypes.h>
 #include <linux/kernel.h>
-#include <linux/log2.h>
-#include <linux/sizes.h>
-#include <perf/threadmap.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "../../../util/debug.h"
-#include "../../../util/evsel.h"
-#include "../../../util/record.h"
-#include "cs-etm-plan.h"
-
-/* Beyond this many, per-CPU sinks are not listed one by one. */
-#define MAX_LISTED	8
+#include "cs-etm-explain.h"
 
 static __printf(2, 3) void add(struct cs_etm_text *text, const char *fmt, ...)
 {
@@ -215,7 +204,7 @@ static void add_cause(struct cs_etm_text *text, const struct cs_etm_plan *plan,
 }
 
 /* One line for each cause, with the CPUs that it applies to */
-void cs_etm_explain__errors(const struct cs_etm_plan *plan, bool fatal)
+static void explain_errors(const struct cs_etm_plan *plan)
 {
 	struct cs_etm_cpus left = plan->wanted, cpus;
 	struct cs_etm_text text;
@@ -237,7 +226,7 @@ void cs_etm_explain__errors(const struct cs_etm_plan *plan, bool fatal)
 		text.s[0] = '\0';
 		add_cause(&text, plan, &cpus, err);
 		pr_err("cs_etm: %s %s: %s\n",
-		       fatal ? "cannot trace" :
+		       plan->hopeless ? "cannot trace" :
 		       test_bit(first, plan->traced.bits) ? "for now, not tracing" : "not tracing",
 		       cs_etm_cpus__text(&cpus).s, text.s);
 	}
@@ -258,81 +247,15 @@ void cs_etm_explain__unknown_sink(const char *sink)
 		       sink);
 }
 
-/* The CPUs that use this entry of the table, or any per-CPU sink if it is -1 */
-static struct cs_etm_text cpus_of(const struct cs_etm_sinks *sinks, int index)
+/* Says nothing if every CPU that was asked for will be traced. */
+void cs_etm_explain__plan(const struct cs_etm_plan *plan)
 {
-	const struct cs_etm_cpu_sink *entry;
-	struct cs_etm_cpus cpus = { };
+	char id[32];
 
-	for (entry = sinks->cpus; entry < sinks->cpus + sinks->nr_cpus; entry++) {
-		if (entry->index == index ||
-		    (index < 0 && entry->index != CS_ETM_NO_SINK &&
-		     sinks->table[entry->index].type == CS_ETM_SINK_PER_CPU))
-			__set_bit(entry->cpu, cpus.bits);
+	if (plan->named_id && !plan->named.s[0]) {
+		scnprintf(id, sizeof(id), "with ID %#x", plan->named_id);
+		cs_etm_explain__unknown_sink(id);
+	} else {
+		explain_errors(plan);
 	}
-
-	return cs_etm_cpus__text(&cpus);
-}
-
-void cs_etm_explain__sinks(const struct cs_etm_plan *plan)
-{
-	const struct cs_etm_sinks *sinks = &plan->sinks;
-	const char *before = "";
-	int i, own = 0;
-
-	if (quiet)
-		return;
-
-	fprintf(stderr, "[ perf record: CoreSight sink: ");
-	for (i = 0; i < sinks->nr_sinks; i++)
-		own += sinks->table[i].type == CS_ETM_SINK_PER_CPU;
-	if (own > MAX_LISTED) {
-		fprintf(stderr, "%s -> their own TRBEs", cpus_of(sinks, -1).s);
-		before = "; ";
-	}
-
-	for (i = 0; i < sinks->nr_sinks; i++) {
-		if (own > MAX_LISTED && sinks->table[i].type == CS_ETM_SINK_PER_CPU)
-			continue;
-		fprintf(stderr, "%s%s -> %s", before, cpus_of(sinks, i).s, sinks->table[i].name);
-		before = "; ";
-	}
-	fprintf(stderr, "%s ]\n", sinks->nr_sinks ? "" : "unknown, as this kernel does not say");
-}
-
-void cs_etm_explain__memory(const struct cs_etm_plan *plan)
-{
-	u64 size = (u64)plan->opts->auxtrace_mmap_pages * page_size;
-	u64 ram = (u64)sysconf(_SC_PHYS_PAGES) * page_size, fits;
-	int areas = plan->per_thread ? perf_thread_map__nr(plan->evsel->core.threads) :
-				       (int)bitmap_weight(plan->traced.bits, MAX_NR_CPUS);
-
-	/* Each ETR takes as much again. Leave three quarters for everything else. */
-	fits = min_t(u64, size / 2, ram / 4 / (areas + plan->sinks.nr_sinks));
-	pr_err("cs_etm: %s for %d AUX area%s of %" PRIu64 " KiB. Try -m ,%luK.\n",
-	       plan->generation.s[0] ? "there is not enough memory" :
-	       "this kernel gives that error for a sink that is missing or out of reach, as well as for too little memory",
-	       areas, areas == 1 ? "" : "s", size / SZ_1K,
-	       rounddown_pow_of_two((unsigned long)max_t(u64, fits, page_size) / SZ_1K));
-}
-
-void cs_etm_explain__threshold(const struct cs_etm_plan *plan)
-{
-	u64 asked = cs_etm_plan__term(plan, "cc_threshold"), least, highest = 0;
-	struct cs_etm_cpus raised = { };
-	int cpu;
-
-	if (!asked || !cs_etm_plan__term(plan, "cycacc") || cs_etm_plan__term(plan, "cc_override"))
-		return;
-
-	cs_etm_cpus__for_each(cpu, &plan->traced) {
-		least = strtoul(cs_etm_sysfs__source(cpu, "cyc_threshold_min").s, NULL, 16);
-		if (least > asked)
-			__set_bit(cpu, raised.bits);
-		highest = max(highest, least);
-	}
-
-	if (highest > asked)
-		pr_warning("cs_etm: cc_threshold=%d is raised to the hardware's minimum, %d, on %s. If that minimum is known to be wrong, add cc_override.\n",
-			   (int)asked, (int)highest, cs_etm_cpus__text(&raised).s);
 }

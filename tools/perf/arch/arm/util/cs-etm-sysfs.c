@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cs-etm-plan.h"
+#include "cs-etm-sysfs.h"
 
 #define PMU_DIR "bus/event_source/devices/" CORESIGHT_ETM_PMU_NAME
 

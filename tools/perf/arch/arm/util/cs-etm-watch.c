@@ -1,59 +1,83 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * What perf record learns from the records as they go by: how much trace there
- * was, what was lost, and the trace IDs, which the kernel sends only once.
+ * was, and what was lost.
  */
 
-#include <internal/xyarray.h>
 #include <linux/kernel.h>
-#include <linux/string.h>
-#include <linux/zalloc.h>
-#include <perf/evsel.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 
 #include "../../../util/debug.h"
 #include "../../../util/evsel.h"
 #include "../../../util/record.h"
-#include "../../../util/sample.h"
+#include "cs-etm-explain.h"
 #include "cs-etm-watch.h"
 
-static int cpu_of(const struct cs_etm_plan *plan, union perf_event *event)
+/*
+ * Consume @bytes of a stream up to the end of the next record, and return that
+ * record, which lasts until the next call. Returns NULL when the bytes run out.
+ * Records that are too long to be of interest are passed over.
+ */
+union perf_event *cs_etm_watch__next(struct cs_etm_watch *watch, const void **bytes,
+				     size_t *size)
 {
-	struct perf_sample sample;
-	int cpu;
+	void *record = watch->record;
+	struct perf_event_header *header = record;
+	size_t end, step;
 
-	perf_sample__init(&sample, /*all=*/false);
-	cpu = evsel__parse_sample(plan->evsel, event, &sample) ? -1 : (int)sample.cpu;
-	perf_sample__exit(&sample);
+	while (*size) {
+		end = watch->seen < sizeof(*header) ? sizeof(*header) : header->size;
+		step = min(*size, end - watch->seen);
+		if (end <= sizeof(watch->record))
+			memcpy(record + watch->seen, *bytes, step);
+		watch->seen += step;
+		*bytes += step;
+		*size -= step;
+
+		if (watch->seen < sizeof(*header) || watch->seen < header->size)
+			continue;
+
+		watch->seen = 0;
+		if (header->size <= sizeof(watch->record))
+			return record;
+	}
+
+	return NULL;
+}
+
+/*
+ * The CPU of one of the event's records, or -1. The event always has
+ * PERF_SAMPLE_CPU, and only the identifier can come after that in a sample ID.
+ */
+int cs_etm_watch__cpu(const struct cs_etm_plan *plan, const union perf_event *event)
+{
+	const struct perf_event_attr *attr = &plan->evsel->core.attr;
+	size_t tail = (attr->sample_type & PERF_SAMPLE_IDENTIFIER ? 2 : 1) * sizeof(u64);
+	int cpu = -1;
+
+	if (attr->sample_id_all && event->header.size >= sizeof(event->header) + tail)
+		memcpy(&cpu, (const void *)event + event->header.size - tail, sizeof(cpu));
 
 	return cpu;
 }
 
-/* After a fault or a refusal, a restart would only fail again. */
-static bool drain_stops(const struct cs_etm_plan *plan, u64 flags, enum cs_etm_loss loss)
+/* What an AUX record says was lost. A kernel that shows its choice gives reasons too. */
+enum cs_etm_loss cs_etm_watch__loss(const struct cs_etm_plan *plan,
+				    const union perf_event *event)
 {
-	return flags & PERF_AUX_FLAG_TRUNCATED &&
-	       (loss == CS_ETM_LOSS_AUX_FULL || loss == CS_ETM_LOSS_SINK_FULL) &&
-	       cs_etm_plan__term(plan, "drain");
+	return cs_etm_loss__of_aux(event->aux.flags, plan->generation.s[0]);
 }
 
-static void note(struct cs_etm_watch *watch, const struct cs_etm_plan *plan,
-		 union perf_event *event)
+void cs_etm_watch__count(struct cs_etm_watch *watch, const struct cs_etm_plan *plan,
+			 const union perf_event *event)
 {
 	enum cs_etm_loss loss;
-	int cpu;
 
 	switch (event->header.type) {
 	case PERF_RECORD_AUX:
-		loss = cs_etm_loss__of_aux(event->aux.flags, plan->generation.s[0]);
+		loss = cs_etm_watch__loss(plan, event);
 		if (loss)
-			cs_etm_losses__add(&watch->losses, loss, cpu_of(plan, event));
-		if (drain_stops(plan, event->aux.flags, loss)) {
-			watch->stopping = true;
-			watch->stopping_cpu.cpu = cpu_of(plan, event);
-		}
+			cs_etm_losses__add(&watch->losses, loss, cs_etm_watch__cpu(plan, event));
 		break;
 	case PERF_RECORD_AUXTRACE:
 		watch->saved += event->auxtrace.size;
@@ -61,73 +85,9 @@ static void note(struct cs_etm_watch *watch, const struct cs_etm_plan *plan,
 	case PERF_RECORD_LOST:
 		cs_etm_losses__add(&watch->losses, CS_ETM_LOSS_RECORDS, -1);
 		break;
-	case PERF_RECORD_AUX_OUTPUT_HW_ID:
-		cpu = cpu_of(plan, event);
-		if (cpu >= 0 && cpu < MAX_NR_CPUS) {
-			free(watch->hw_ids[cpu]);
-			watch->hw_ids[cpu] = memdup(event, event->header.size);
-		}
-		break;
 	default:
 		break;
 	}
-}
-
-/* Take the next bytes of a stream of records. */
-void cs_etm_watch__feed(struct cs_etm_watch *watch, const struct cs_etm_plan *plan,
-			const void *bytes, size_t size)
-{
-	void *record = watch->record;
-	struct perf_event_header *header = record;
-	size_t end, step;
-
-	for (; size; bytes += step, size -= step) {
-		end = watch->seen < sizeof(*header) ? sizeof(*header) : header->size;
-		step = min(size, end - watch->seen);
-		if (end <= sizeof(watch->record))
-			memcpy(record + watch->seen, bytes, step);
-		watch->seen += step;
-
-		if (watch->seen < sizeof(*header) || watch->seen < header->size)
-			continue;
-
-		if (header->size <= sizeof(watch->record))
-			note(watch, plan, record);
-		watch->seen = 0;
-	}
-}
-
-/*
- * The kernel disables an event a little after it has written a TRUNCATED
- * record. Enabling it in between does nothing, and there may be no later read
- * to try again. So see the disabling through, before ring buffer @idx's event
- * is enabled.
- */
-void cs_etm_watch__settle(struct cs_etm_watch *watch, const struct cs_etm_plan *plan,
-			  int idx)
-{
-	struct perf_evsel *evsel;
-
-	if (!watch->stopping)
-		return;
-
-	watch->stopping = false;
-	evsel = &plan->evsel->core;
-	if (plan->per_thread)
-		ioctl(*(int *)xyarray__entry(evsel->fd, 0, idx), PERF_EVENT_IOC_DISABLE, 0);
-	else
-		perf_evsel__disable_cpu(evsel, perf_cpu_map__idx(evsel->cpus, watch->stopping_cpu));
-}
-
-/* Without them, each file after the first would be decoded by guesswork. */
-union perf_event *cs_etm_watch__next_id(struct cs_etm_watch *watch, int *cpu)
-{
-	union perf_event *event = NULL;
-
-	while (!event && *cpu < MAX_NR_CPUS)
-		event = watch->hw_ids[(*cpu)++];
-
-	return event;
 }
 
 void cs_etm_watch__report(struct cs_etm_watch *watch, const struct cs_etm_plan *plan)
@@ -144,10 +104,4 @@ void cs_etm_watch__report(struct cs_etm_watch *watch, const struct cs_etm_plan *
 	else
 		pr_warning("cs_etm: nothing was captured: no code that the event traces ran on %s.\n",
 			   cs_etm_cpus__text(&plan->traced).s);
-}
-
-void cs_etm_watch__exit(struct cs_etm_watch *watch)
-{
-	for (int cpu = 0; cpu < MAX_NR_CPUS; cpu++)
-		zfree(&watch->hw_ids[cpu]);
 }

@@ -7,7 +7,6 @@
 #define INCLUDE__PERF_CS_ETM_WATCH_H__
 
 #include <linux/types.h>
-#include <perf/cpumap.h>
 
 #include "../../../util/cs-etm-loss.h"
 #include "../../../util/event.h"
@@ -24,19 +23,15 @@ struct cs_etm_watch {
 	/* The bytes of trace that have been written out */
 	u64 saved;
 	struct cs_etm_losses losses;
-	/* A drain has asked the kernel to disable this ring buffer's event. */
-	bool stopping;
-	struct perf_cpu stopping_cpu;
-	/* Each CPU's last HW_ID record */
-	union perf_event *hw_ids[MAX_NR_CPUS];
 };
 
-void cs_etm_watch__feed(struct cs_etm_watch *watch, const struct cs_etm_plan *plan,
-			const void *bytes, size_t size);
-void cs_etm_watch__settle(struct cs_etm_watch *watch, const struct cs_etm_plan *plan,
-			  int idx);
-union perf_event *cs_etm_watch__next_id(struct cs_etm_watch *watch, int *cpu);
+union perf_event *cs_etm_watch__next(struct cs_etm_watch *watch, const void **bytes,
+				     size_t *size);
+int cs_etm_watch__cpu(const struct cs_etm_plan *plan, const union perf_event *event);
+enum cs_etm_loss cs_etm_watch__loss(const struct cs_etm_plan *plan,
+				    const union perf_event *event);
+void cs_etm_watch__count(struct cs_etm_watch *watch, const struct cs_etm_plan *plan,
+			 const union perf_event *event);
 void cs_etm_watch__report(struct cs_etm_watch *watch, const struct cs_etm_plan *plan);
-void cs_etm_watch__exit(struct cs_etm_watch *watch);
 
 #endif
