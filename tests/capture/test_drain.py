@@ -135,6 +135,17 @@ def test_aux_pause(debug, terms):
     assert debug.calls() == ["bcbkccbk"]
 
 
+@pytest.mark.on("7.3")
+def test_an_aux_pause_raises_no_interrupt(lab):
+    """If it did, the end of that interrupt would pause it again, for ever."""
+    before, after = lab.record("""-e cs_etm/drain=0,aux-action=start-paused/k \\
+        -e irq:irq_handler_entry/aux-action=resume/ \\
+        -e irq:irq_handler_exit/aux-action=pause/ -C 1 taskset -c 0 sh -c '
+        grep "IRQ work" /proc/interrupts; taskset -c 1 sleep 0.1
+        grep "IRQ work" /proc/interrupts'""").stdout.splitlines()
+    assert int(after.split()[2]) - int(before.split()[2]) < 50
+
+
 def test_a_thread_hops_between_kinds_of_sink(debug):
     visits = tour([0, 1, 3] * 6, 300)
     debug.record(f"-e cs_etm//u --per-thread -m ,1M call-order {visits}")

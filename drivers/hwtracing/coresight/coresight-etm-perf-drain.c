@@ -84,6 +84,17 @@ static bool etm_drain_poll(struct etm_session *session, struct coresight_drain *
 	return drained;
 }
 
+/* The sink got no trace during the copy, so that time does not count. */
+static void etm_drain_discount(struct coresight_device *sink, struct hrtimer *timer)
+{
+	ktime_t now = ktime_get();
+
+	guard(raw_spinlock)(&sink->perf_lock);
+	sink->drain.next += now - sink->drain.polled;
+	sink->drain.polled = now;
+	hrtimer_set_expires(timer, sink->drain.next);
+}
+
 static enum hrtimer_restart etm_drain_timer(struct hrtimer *timer)
 {
 	struct etm_session *session = container_of(timer, struct etm_session, timer);
@@ -114,6 +125,8 @@ static enum hrtimer_restart etm_drain_timer(struct hrtimer *timer)
 
 	if (drained) {
 		size += etm_session_copy(session);
+		if (!shared)
+			etm_drain_discount(sink, timer);
 		if (shared && !session->gap &&
 		    !(session->handle.aux_flags & PERF_AUX_FLAG_TRUNCATED))
 			session->gap = CS_AUX_GAP_DRAIN;

@@ -5,17 +5,17 @@
  * From     To       Cause                          Context
  * IDLE     BUSY     the perf core starts an event  task, IPI, timer
  * BUSY     RUNNING  etm_session_leave()            that which made it busy
- * BUSY     STARVED  the same, with no AUX area     that which made it busy
- * RUNNING  BUSY     etm_session_enter()            timer, sink's IRQ, IPI, NMI
+ * BUSY     STARVED  the same, with no handle open  that which made it busy
+ * RUNNING  BUSY     etm_session_enter()            any, even an NMI
  * RUNNING  BUSY     the perf core stops the event  task, IPI, timer, hotplug
  * STARVED  BUSY     the same                       task, IPI, timer, hotplug
  * BUSY     IDLE     it has stopped, or not begun   that which made it busy
  *
- * Only its own CPU changes the state, with interrupts off. The idle loop changes
+ * Only its own CPU changes the state, with interrupts off. Going idle changes
  * none. A starved session keeps its path, with its source paused.
  *
  * An AUX pause or resume can come at any point, from an NMI or a tracepoint. It
- * waits for no lock. It leaves a busy session alone, and is applied on leaving.
+ * never waits for a sink. It leaves a busy session alone, and is applied on leaving.
  *
  * Locks nest in this order: a session's park.lock, a sink's perf_lock, and then
  * the devices' own. Any context but an NMI may take them, idle included.
@@ -40,10 +40,10 @@
 #include "coresight-etm-perf-session.h"
 #include "coresight-priv.h"
 
-static void etm_session_save(struct irq_work *work);
+static void etm_session_save_later(struct irq_work *work);
 
 DEFINE_PER_CPU(struct etm_session, etm_sessions) = {
-	.save = IRQ_WORK_INIT_HARD(etm_session_save),
+	.save = IRQ_WORK_INIT_HARD(etm_session_save_later),
 };
 
 /* The barriers order it against the session's other members, for an NMI. */
@@ -310,28 +310,33 @@ struct etm_session *etm_session_start(struct perf_event *event, int flags)
 	return NULL;
 }
 
-/* Is its trace left in the sink until it stops, unless etm_session_save() runs? */
-static bool etm_session_needs_saving(struct etm_session *session)
+/* Save what led up to an AUX pause. If the sink is locked, that stays in it. */
+static void etm_session_save(struct etm_session *session)
 {
-	return !coresight_is_percpu_sink(coresight_get_sink(session->path)) &&
-	       !session->data->buffer_terms;
+	struct coresight_device *sink = coresight_get_sink(session->path);
+
+	if (coresight_is_percpu_sink(sink) || session->data->buffer_terms)
+		return;
+
+	etm_session_pause_source(session);
+	if (in_nmi()) {
+		irq_work_queue(&session->save);
+	} else if (raw_spin_trylock(&sink->perf_lock)) {
+		if (etm_session_begin(session))
+			etm_session_end(session, etm_session_collect(session));
+		raw_spin_unlock(&sink->perf_lock);
+	}
 }
 
-/* Save what led up to an AUX pause. Another session may have started since. */
-static void etm_session_save(struct irq_work *work)
+/* Another session may have started since the NMI. */
+static void etm_session_save_later(struct irq_work *work)
 {
 	struct etm_session *session = container_of(work, struct etm_session, save);
 
-	if (!etm_session_enter(session))
-		return;
-
-	if (etm_session_needs_saving(session) && etm_session_begin(session)) {
-		etm_session_pause_source(session);
-		guard(raw_spinlock)(&coresight_get_sink(session->path)->perf_lock);
-		etm_session_end(session, etm_session_collect(session));
+	if (etm_session_enter(session)) {
+		etm_session_save(session);
+		etm_session_leave(session);
 	}
-
-	etm_session_leave(session);
 }
 
 /* The last event to leave a sink collects its trace. */
@@ -368,9 +373,7 @@ void etm_session_stop(struct perf_event *event, int flags)
 
 	if (flags & PERF_EF_PAUSE) {
 		if (session->event == event && etm_session_enter(session)) {
-			etm_session_pause_source(session);
-			if (etm_session_needs_saving(session))
-				irq_work_queue(&session->save);
+			etm_session_save(session);
 			etm_session_leave(session);
 		}
 		return;

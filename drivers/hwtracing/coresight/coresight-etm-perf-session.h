@@ -48,7 +48,7 @@ struct etm_park {
  * @failed:	A device has failed since the session got busy.
  * @writing:	We have opened @handle, and not closed it. A sink may have.
  * @paused:	The source is paused.
- * @save:	Does the part of an AUX pause that takes locks.
+ * @save:	Does the part of an AUX pause that an NMI cannot.
  * @timer:	For the drain term.
  * @synced:	The sink's count of drains, as of the source's last restart.
  * @park:	What is kept between one stay and the next.

@@ -8,7 +8,6 @@
  * starts the ETR decides, and a windowed one cannot join a copied one.
  */
 
-#include <asm/barrier.h>
 #include <linux/sizes.h>
 
 #include "coresight-tmc-mode.h"
@@ -16,12 +15,6 @@
 
 /* Most time slices leave less, which is not worth a move to the other half. */
 #define ETR_SHORT_COPY	SZ_16K
-
-/* Its copier holds no lock, and has interrupts off. Pairs with tmc_etr_copy_half(). */
-static void tmc_etr_wait_for_half(struct etr_buf *etr_buf)
-{
-	smp_cond_load_acquire(&etr_buf->window.copier, !VAL);
-}
 
 static int tmc_etr_copied_start(struct etr_perf_buffer *etr_perf,
 				struct perf_output_handle *handle, bool running)
@@ -50,7 +43,6 @@ static unsigned long tmc_etr_copied_collect(struct etr_perf_buffer *etr_perf,
 
 const struct etr_perf_mode etr_copied_mode = {
 	.get		= get_perf_etr_buf,
-	.free		= tmc_free_etr_buffer,
 	.start		= tmc_etr_copied_start,
 	.collect	= tmc_etr_copied_collect,
 };
@@ -111,7 +103,6 @@ unsigned long tmc_etr_copy_half(struct perf_output_handle *handle)
 
 const struct etr_perf_mode etr_windowed_mode = {
 	.get		= get_perf_etr_buf,
-	.free		= tmc_free_etr_buffer,
 	.start		= tmc_etr_windowed_start,
 	.collect	= tmc_etr_windowed_collect,
 };

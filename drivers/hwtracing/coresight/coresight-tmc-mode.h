@@ -12,7 +12,6 @@
 /**
  * struct etr_perf_mode - one of those ways, chosen when the area is mapped
  * @get:	Find or allocate the buffer that the ETR will write to.
- * @free:	Undo @get, and free the etr_perf_buffer.
  * @start:	Place the window for a stopped ETR. If another CPU has the ETR
  *		running on this buffer, only say whether the event can join it.
  * @collect:	The ETR has stopped. Return the bytes added to the AUX record, and
@@ -23,7 +22,6 @@
 struct etr_perf_mode {
 	struct etr_buf *(*get)(struct tmc_drvdata *drvdata, struct perf_event *event,
 			       int nr_pages, void **pages, bool snapshot);
-	void (*free)(void *config);
 	int (*start)(struct etr_perf_buffer *etr_perf, struct perf_output_handle *handle,
 		     bool running);
 	unsigned long (*collect)(struct etr_perf_buffer *etr_perf,
@@ -46,14 +44,21 @@ static inline const struct etr_perf_mode *tmc_etr_perf_mode(struct perf_event *e
 /* What coresight-tmc-etr.c has for them to build on */
 struct etr_buf *tmc_alloc_etr_buf(struct tmc_drvdata *drvdata, ssize_t size, int flags,
 				  int node, void **pages);
-void tmc_free_etr_buf(struct etr_buf *etr_buf);
 struct etr_buf *get_perf_etr_buf(struct tmc_drvdata *drvdata, struct perf_event *event,
 				 int nr_pages, void **pages, bool snapshot);
-void tmc_free_etr_buffer(void *config);
 unsigned long tmc_etr_copy_trace(struct etr_perf_buffer *etr_perf,
 				 struct perf_output_handle *handle);
 int tmc_restart_etr(struct perf_output_handle *handle);
 
 unsigned long tmc_etr_copy_half(struct perf_output_handle *handle);
+
+/*
+ * The copier has interrupts off and takes no lock, so any may be held here.
+ * Pairs with tmc_etr_copy_half().
+ */
+static inline void tmc_etr_wait_for_half(struct etr_buf *etr_buf)
+{
+	smp_cond_load_acquire(&etr_buf->window.copier, !VAL);
+}
 
 #endif

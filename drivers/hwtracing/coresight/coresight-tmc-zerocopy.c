@@ -48,16 +48,9 @@ static struct etr_buf *tmc_etr_zerocopy_get(struct tmc_drvdata *drvdata, struct 
 	etr_buf->mode = ETR_MODE_FLAT;
 	etr_buf->ops = &etr_runs_ops;
 	etr_buf->size = size;
+	refcount_set(&etr_buf->refcount, 1);
 
 	return no_free_ptr(etr_buf);
-}
-
-static void tmc_etr_zerocopy_free(void *config)
-{
-	struct etr_perf_buffer *etr_perf = config;
-
-	tmc_free_etr_buf(etr_perf->etr_buf);
-	kfree(etr_perf);
 }
 
 /* How much the ETR can write from @head on, at the most */
@@ -194,7 +187,6 @@ static unsigned long tmc_etr_zerocopy_collect(struct etr_perf_buffer *etr_perf,
 
 const struct etr_perf_mode etr_zerocopy_mode = {
 	.get		= tmc_etr_zerocopy_get,
-	.free		= tmc_etr_zerocopy_free,
 	.start		= tmc_etr_zerocopy_start,
 	.collect	= tmc_etr_zerocopy_collect,
 };
