@@ -17,12 +17,6 @@
 #include "target/arm/internals.h"
 #include "target/arm/syndrome.h"
 
-/*
- * perf's default asks for a timestamp in every cycle, which silicon too can
- * meet only as often as it has room.
- */
-#define MIN_CYCLES_BETWEEN_TIMESTAMPS 256
-
 #define TRFCR_EL2_CX 0x8
 
 #define DRAIN_AT (ETM4_ENCODER_BYTES - ETM4_MAX_RUN_BYTES)
@@ -90,8 +84,6 @@ static void etm4_send_timestamp(CoreSightEtm4 *s)
     if (FIELD_EX32(s->regs[R_TRCCONFIGR], TRCCONFIGR, TS)) {
         etm4_encode_timestamp(&s->encoder, gt_get_countervalue(etm4_env(s)));
     }
-    s->timestamp_due = false;
-    s->cycles_since_timestamp = 0;
 }
 
 /* If the run that ends before @end is to be traced, begin its packets. */
@@ -124,11 +116,11 @@ static void etm4_close_run(CoreSightEtm4 *s)
     s->cycles += cycles;
     etm4_encode_cycles(&s->encoder, cycles);
 
-    s->timestamp_due |= etm4_event_fires(s->regs, &s->run,
-                                         s->regs[R_TRCTSCTLR]);
-    s->cycles_since_timestamp += cycles;
-    if (s->timestamp_due &&
-        s->cycles_since_timestamp >= MIN_CYCLES_BETWEEN_TIMESTAMPS) {
+    /*
+     * A timestamp gives the time of a P0 element, and a run has one of those,
+     * so all the requests made during a run share a timestamp.
+     */
+    if (etm4_event_fires(s->regs, &s->run, s->regs[R_TRCTSCTLR])) {
         etm4_send_timestamp(s);
     }
 }

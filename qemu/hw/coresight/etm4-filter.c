@@ -120,6 +120,10 @@ bool etm4_event_fires(const uint32_t *regs, const Etm4Run *run, uint8_t event)
            FIELD_EX32(regs[R_TRCRSCTLR0 + first], TRCRSCTLR, PAIRINV);
 }
 
+/*
+ * A counter that reloads itself does so, and fires, in the cycle after the one
+ * in which it reaches zero. Its period is one more than its reload value.
+ */
 void etm4_step_counters(uint32_t *regs, Etm4Run *run)
 {
     run->counters_at_zero = 0;
@@ -127,6 +131,7 @@ void etm4_step_counters(uint32_t *regs, Etm4Run *run)
         uint32_t control = regs[R_TRCCNTCTLR0 + n];
         uint16_t reload = regs[R_TRCCNTRLDVR0 + n];
         uint16_t value = regs[R_TRCCNTVR0 + n];
+        bool reloads_itself = FIELD_EX32(control, TRCCNTCTLR, RLDSELF);
 
         if (etm4_event_fires(regs, run,
                              FIELD_EX32(control, TRCCNTCTLR, RLDEVENT))) {
@@ -134,11 +139,15 @@ void etm4_step_counters(uint32_t *regs, Etm4Run *run)
         } else if (etm4_event_fires(regs, run,
                                     FIELD_EX32(control, TRCCNTCTLR,
                                                CNTEVENT))) {
-            value -= MIN(value, run->cycles);
+            if (reloads_itself && run->cycles > value) {
+                run->counters_at_zero |= BIT(n);
+                value = reload - (run->cycles - value - 1) % (reload + 1);
+            } else {
+                value -= MIN(value, run->cycles);
+            }
         }
-        if (!value) {
+        if (!reloads_itself && !value) {
             run->counters_at_zero |= BIT(n);
-            value = FIELD_EX32(control, TRCCNTCTLR, RLDSELF) ? reload : 0;
         }
         regs[R_TRCCNTVR0 + n] = value;
     }

@@ -115,8 +115,6 @@ struct CoreSightEtm4 {
     Etm4Fifo fifo;
     Etm4Run run;
     bool run_known;
-    bool timestamp_due;
-    uint32_t cycles_since_timestamp;
 
     uint64_t bytes;
     uint64_t cycles;
