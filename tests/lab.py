@@ -6,6 +6,7 @@ import json
 import os
 import random
 import re
+import shlex
 import subprocess
 from collections import defaultdict
 from contextlib import contextmanager
@@ -33,6 +34,15 @@ def tour(cpus, length=5):
 
 def steps(order):
     return re.sub(r"\d", "", order)
+
+
+def as_user(script):
+    """A command that runs the script as an ordinary user, who may lock 8 MiB.
+
+    That user cannot write to the shared folder, but can to /tmp.
+    """
+    return (f"prlimit --memlock={8 << 20} setpriv --reuid=65534 --regid=65534 "
+            f"--clear-groups bash -ec {shlex.quote(script)}")
 
 
 @functools.cache

@@ -55,8 +55,9 @@ def test_an_etf_is_drained(lab):
 
 @pytest.mark.parametrize("etr, snapshot", [("flat", ""), ("sg", "-Se")])
 def test_zerocopy_wraps(lab, etr, snapshot):
-    share, *_ = shares(lab, "zerocopy", ETRS[etr], f"{SMALL} {snapshot}")
-    assert 0.02 < share < 0.6
+    share, *_ = shares(lab, "zerocopy,drain=0", ETRS[etr],
+                       f"{SMALL} {snapshot}")
+    assert (0.02 if snapshot else 0) < share < 0.6
     assert ("trace was lost" in lab.said) != bool(snapshot)
 
 
@@ -75,7 +76,8 @@ def test_a_reader_that_stops(lab, terms):
 
 
 @pytest.mark.parametrize("terms, cpu, stop", [
-    ("zerocopy", 0, ""), ("drain,zerocopy", 1, "STOP"), ("drain", 2, "STOP")])
+    ("zerocopy,drain=0", 0, ""), ("drain,zerocopy", 1, "STOP"),
+    ("drain", 2, "STOP")])
 def test_losses_under_the_sanitizers(debug, terms, cpu, stop):
     said = debug.record(f"""-e cs_etm/{terms}/u -C {cpu} {SMALL} sh -c '
         kill -{stop or 0} $PPID; taskset -c {cpu} busy 40000
@@ -89,18 +91,21 @@ def test_losses_under_the_sanitizers(debug, terms, cpu, stop):
     ("drain", "-C 1"), ("drain,zerocopy", "-C 1"),
     ("@tmc_etr1,drain", "--per-thread -t $busy")])
 def test_tracing_goes_on_after_each_loss(debug, terms, target):
-    """perf races with the kernel's disabling of the event, so try often."""
+    """Stock perf would race with a disabling of the event, so try often."""
     for _ in range(3):
         said = debug.run(f"""taskset -c 1 busy 1000000000 >&- 2>&- & busy=$!
-            perf record -N -o /tmp/lossy -e cs_etm/{terms}/u {target} {SMALL} &
+            perf.stock record -N -o /tmp/lossy -e cs_etm/{terms}/u {target} \\
+                {SMALL} &
             for n in {{1..12}}; do
                 grep -q perf $D/*/sink_user; sleep 0.005
             done
             for n in {{1..20}}; do
                 grep -q perf $D/tmc_etr1/sink_user && echo on && break
             done
-            kill -INT $!; wait $!; kill $busy; rm /tmp/lossy""", check=False)
-        assert "the AUX buffer was full" in said.stderr
+            kill -INT $!; wait $!; kill $busy; mv /tmp/lossy perf.data
+            """, check=False)
+        assert "the AUX buffer was full" in debug.perf(
+            "script", "--itrace=e").stdout
         assert said.stdout == "on\n"
 
 
@@ -125,7 +130,7 @@ def test_the_cpu_goes_offline(debug, terms):
 
 
 @pytest.mark.on("7.3")
-@pytest.mark.parametrize("terms", ["", *TERMS])
+@pytest.mark.parametrize("terms", ["drain=0", *TERMS])
 def test_aux_pause(debug, terms):
     debug.record(f"""-e cs_etm/{terms},aux-action=start-paused/u
         -e raw_syscalls:sys_exit/aux-action=resume/ --filter id==173
@@ -176,7 +181,7 @@ def test_a_thread_moves_between_etrs(boot):
 def test_two_threads_share_an_etr(boot):
     """On a CPU with either thread, perf would be too late to empty its area."""
     with exact.logging(boot, icount=True) as lab:
-        threads = exact.record(lab, "-e cs_etm/drain/u -m ,1M",
+        threads = exact.record(lab, "-e cs_etm/hold=0/u -m ,1M",
                                "busy -t 2 150000", reader="taskset -c 3")
         assert set(re.findall(r"trace was lost .*\): (.*?)\.", lab.said)) == {
             "a shared sink was drained"}

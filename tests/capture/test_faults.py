@@ -87,12 +87,12 @@ def test_a_session_does_not_destroy_what_a_running_tmc_holds(boot, own_board):
 
 
 @pytest.mark.parametrize("terms, fault", [
-    ("", "not-ready"), ("drain", "flush-hang"), ("drain", "not-ready"),
+    ("drain=0", "not-ready"), ("drain", "flush-hang"), ("drain", "not-ready"),
     ("drain,zerocopy", "not-ready"), ("@tmc_etf0,drain", "not-ready")])
 def test_tracing_goes_on_after_a_timeout(db410c, terms, fault):
     """With drain, it strikes as the sink is emptied; without, at the start."""
     node = ETF if "etf" in terms else ETR
-    db410c.model(f"{node}:{fault}={int(not terms)}")
+    db410c.model(f"{node}:{fault}={int(terms == 'drain=0')}")
     with db410c.recording(f"-e cs_etm/{terms}/u -C 1 -m ,16M"):
         db410c.run(f"""model {node}:{fault}=1; taskset -c 1 busy 1000000
             model {node}:{fault}=0; sleep 0.2; taskset -c 1 call-order abc""")

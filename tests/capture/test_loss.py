@@ -25,17 +25,20 @@ def slow_bus(lab):
 
 
 def test_a_wrap(lab):
-    threads = exact.record(lab, "-e cs_etm/@tmc_etf0/u --per-thread",
+    threads = exact.record(lab, "-e cs_etm/@tmc_etf0,drain=0/u --per-thread",
                            "busy 100000")
-    assert re.search(r"lost \d+ times?.*: the sink wrapped.*drain", lab.said)
+    assert re.search(r"lost \d+ times?.*: the sink wrapped", lab.said)
+    assert "how much of the trace is missing cannot be known" in lab.said
     assert 0 < exact.shares(lab, threads)[0] < 0.5
     errors = lab.perf("script", "--itrace=e").stdout
     assert re.search("instruction trace error.*the sink wrapped", errors)
 
 
 def test_a_full_aux_area(lab):
-    said = lab.record("-e cs_etm//u --per-thread -m ,64K busy 30000").stderr
-    assert "the AUX buffer was full. Record with a larger -m" in said
+    said = lab.record("-e cs_etm/drain=0/u --per-thread -m ,64K busy 30000"
+                      ).stderr
+    assert "the AUX buffer was full" in said
+    assert re.search(r"at least [\d.]+% of the trace is missing", said)
 
 
 def test_stock_linux_overflows(boot):

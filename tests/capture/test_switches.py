@@ -16,7 +16,7 @@ def lab(boot):
         yield lab
 
 
-@pytest.mark.parametrize("terms", ["", "drain,zerocopy"])
+@pytest.mark.parametrize("terms", ["", "drain=0", "drain,zerocopy"])
 def test_the_links_are_left_alone(lab, terms):
     before = lab.count("funnel*:accesses")
     counts = exact.check(lab, f"-e cs_etm/{terms}/u --per-thread",

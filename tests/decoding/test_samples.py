@@ -103,7 +103,7 @@ def test_samples_and_their_stacks(lab):
 
 
 def test_no_stack_spans_a_wrap(lab):
-    threads = exact.record(lab, "-e cs_etm/@tmc_etf0/u --per-thread",
+    threads = exact.record(lab, "-e cs_etm/@tmc_etf0,drain=0/u --per-thread",
                            "busy 100000")
     assert "the sink wrapped" in lab.said
     thread = threads[min(threads)]

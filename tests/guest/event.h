@@ -16,6 +16,7 @@
 
 #define DRAIN		0x40000
 #define ZEROCOPY	0x80000
+#define HOLD		0x200000
 
 /* The sysroot's header lacks the two newest members. */
 union attr {

@@ -100,7 +100,10 @@ static bool chance(struct planner *p, int percent)
 
 static int any_terms(struct planner *p)
 {
-	static const int capture[] = { 0, DRAIN, DRAIN, ZEROCOPY, DRAIN | ZEROCOPY };
+	static const int capture[] = {
+		0, DRAIN, DRAIN | HOLD, DRAIN | HOLD, ZEROCOPY, DRAIN | ZEROCOPY,
+		DRAIN | ZEROCOPY | HOLD
+	};
 	int terms = capture[below(p, ARRAY_SIZE(capture))];
 
 	/* cc_threshold; then stall, nooverflow and cc_override too */

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"
+from lab import as_user
 
 
 def draw(dot):
@@ -18,7 +18,7 @@ def draw(dot):
 
 def test_the_table_needs_no_root(juno):
     rows = [line.split() for line in
-            juno.out(f"{NOBODY} lscoresight").splitlines()]
+            juno.out(as_user("lscoresight")).splitlines()]
     assert ["etm3", "3", "tmc_etr0", "class", "tmc_etf0"] in rows
     assert ["tmc_etf0", "buffer", "64K", "none", "etf@20010000"] in rows
 
@@ -27,7 +27,7 @@ def test_the_present_user(juno):
     with juno.recording("-e cs_etm//u -C 1") as held:
         sink = juno.devices()["etr@20070000"]
         assert (sink["user"], sink["owner"]) == ("perf", held.pid)
-        public = json.loads(juno.out(f"{NOBODY} lscoresight --json"))
+        public = json.loads(juno.out(as_user("lscoresight --json")))
         assert {each["owner"] for each in public["sinks"]} == {None}
 
 

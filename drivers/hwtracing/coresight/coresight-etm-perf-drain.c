@@ -10,6 +10,8 @@
  * other CPU loses what it sends from then until its own timer has run, which is
  * due at the same moment. The AUX record ends, and a decoder starts afresh with
  * each record.
+ *
+ * An idle CPU sends no trace, so its timer is stopped until it wakes.
  */
 
 #include <linux/coresight.h>
@@ -19,17 +21,22 @@
 #include <linux/minmax.h>
 #include <linux/percpu.h>
 #include <linux/perf_event.h>
+#include <linux/sizes.h>
+#include <trace/events/power.h>
 
 #include "coresight-etm-perf.h"
 #include "coresight-etm-perf-session.h"
 #include "coresight-priv.h"
 
 /*
- * A quiet program can become busy at any moment, so never count on more time
- * for each byte than this: 2 bits for each instruction, at 1 GHz.
+ * A quiet program can become busy at any moment, so each CPU is counted on to send
+ * a byte in this time. One of 2 GHz does, with 2 instructions a cycle and 2 bits
+ * for each. A faster sink is known by its measured rate.
  */
-#define DRAIN_MAX_NS_PER_BYTE	4
+#define DRAIN_NS_PER_BYTE	1
 #define DRAIN_MIN_PERIOD_NS	(50 * NSEC_PER_USEC)
+/* What is copied at a time, with interrupts off, if the rate is steady */
+#define DRAIN_BATCH		SZ_256K
 
 /* perf is woken when half of the AUX area is full, and the rest is the room. */
 static size_t etm_drain_level(struct etm_session *session, size_t *room)
@@ -41,30 +48,46 @@ static size_t etm_drain_level(struct etm_session *session, size_t *room)
 	return level;
 }
 
-/* Look again by the time that it may be half full. */
-static void etm_drain_plan(struct coresight_drain *state, size_t level, size_t room,
-			   u64 bytes, u64 ns)
+static size_t etm_drain_batch(size_t room)
 {
-	u64 left = room / 2 - min(level, room / 2);
-	u64 period = left * DRAIN_MAX_NS_PER_BYTE;
+	return min_t(size_t, room / 2, DRAIN_BATCH);
+}
 
-	if (bytes * DRAIN_MAX_NS_PER_BYTE > ns)
-		period = div64_u64(left * ns, bytes);
+/* Look again when it should have a batch, or sooner if it could be nearly full. */
+static void etm_drain_plan(struct coresight_device *sink, size_t level, size_t room)
+{
+	struct coresight_drain *state = &sink->drain;
+	u64 batch = etm_drain_batch(room);
+	u64 limit = min_t(u64, room - room / 4, 2 * batch * sink->refcnt);
+	u64 period = div_u64((limit - min_t(u64, level, limit)) * DRAIN_NS_PER_BYTE, sink->refcnt);
 
+	if (state->bytes)
+		period = min(period, div64_u64((batch - min_t(u64, level, batch)) * state->ns,
+					       state->bytes));
+
+	state->cpus = sink->refcnt;
 	state->level = level;
 	state->polled = ktime_get();
 	state->next = ktime_add_ns(state->polled, max_t(u64, period, DRAIN_MIN_PERIOD_NS));
 }
 
 /* Returns whether it has drained the sink. The caller must then end the record. */
-static bool etm_drain_poll(struct etm_session *session, struct coresight_drain *state,
+static bool etm_drain_poll(struct etm_session *session, struct coresight_device *sink,
 			   ktime_t now, unsigned long *size)
 {
+	struct coresight_drain *state = &sink->drain;
 	size_t room, level = etm_drain_level(session, &room);
-	u64 bytes = level - min(level, state->level);
 	bool drained = false;
 
-	if (level >= room / 4) {
+	state->bytes = level - min(level, state->level);
+	state->ns = ktime_sub(now, state->polled);
+
+	if (level >= etm_drain_batch(room) / 2) {
+		/* The deadline stays as it is, so that the other CPUs do the same. */
+		if (sink->refcnt > 1 && level < room - room / 8 && etm_hold_clear_sink(session))
+			return false;
+
+		WRITE_ONCE(state->clearing, 0);
 		etm_session_pause_source(session);
 		drained = etm_session_begin(session);
 	}
@@ -75,10 +98,10 @@ static bool etm_drain_poll(struct etm_session *session, struct coresight_drain *
 		level = etm_drain_level(session, &room);
 	}
 
-	etm_drain_plan(state, level, room, bytes, ktime_sub(now, state->polled));
+	etm_drain_plan(sink, level, room);
 
-	/* A timeout lasts longer than the shortest period. */
-	if (session->failed)
+	/* A timeout lasts longer than the shortest period, and so does a full AUX area. */
+	if (session->failed || (drained && level >= room))
 		state->next = ktime_add_ns(state->polled, TICK_NSEC);
 
 	return drained;
@@ -108,7 +131,7 @@ static enum hrtimer_restart etm_drain_timer(struct hrtimer *timer)
 
 	scoped_guard(raw_spinlock, &sink->perf_lock) {
 		if (!ktime_before(now, sink->drain.next))
-			drained = etm_drain_poll(session, &sink->drain, now, &size);
+			drained = etm_drain_poll(session, sink, now, &size);
 
 		/*
 		 * After another CPU's drain, a decoder would skip our trace up to
@@ -119,8 +142,9 @@ static enum hrtimer_restart etm_drain_timer(struct hrtimer *timer)
 			etm_session_pause_source(session);
 		}
 
-		shared = sink->refcnt > 1;
-		hrtimer_set_expires(timer, sink->drain.next);
+		shared = sink->refcnt > 1 + atomic_read(&sink->drain.asleep);
+		hrtimer_set_expires(timer, ktime_after(sink->drain.next, now) ? sink->drain.next :
+				    ktime_add_ns(ktime_get(), DRAIN_MIN_PERIOD_NS));
 	}
 
 	if (drained) {
@@ -153,17 +177,52 @@ void etm_drain_start(struct etm_session *session)
 	if (!sink_ops(sink)->level)
 		return;
 
-	/* Short visits by several CPUs must not put the deadline off for ever. */
 	scoped_guard(raw_spinlock, &sink->perf_lock) {
 		if (sink->refcnt == 1) {
 			level = etm_drain_level(session, &room);
-			etm_drain_plan(&sink->drain, level, room / 2, 0, 0);
+			etm_drain_plan(sink, level, room);
+		} else if (sink->refcnt > sink->drain.cpus) {
+			/* It was planned for fewer. The others will follow from then on. */
+			sink->drain.next = ktime_add_ns(sink->drain.polled, DRAIN_MIN_PERIOD_NS);
 		}
 		next = sink->drain.next;
 		session->synced = sink->drain.count;
 	}
 
 	hrtimer_start(&session->timer, next, HRTIMER_MODE_ABS_PINNED_HARD);
+}
+
+static void etm_drain_set_asleep(struct etm_session *session, bool asleep)
+{
+	if (session->asleep != asleep)
+		atomic_add(asleep ? 1 : -1, &coresight_get_sink(session->path)->drain.asleep);
+	session->asleep = asleep;
+}
+
+/**
+ * etm_drain_stop() - undo etm_drain_start()
+ * @session: A session that is stopping.
+ *
+ * Context: Interrupts off.
+ */
+void etm_drain_stop(struct etm_session *session)
+{
+	hrtimer_try_to_cancel(&session->timer);
+	etm_drain_set_asleep(session, false);
+}
+
+/* Interrupts are off. If it has slept through a drain, the timer is due at once. */
+static void etm_drain_idle(void *ignored, unsigned int state, unsigned int cpu)
+{
+	struct etm_session *session = this_cpu_ptr(&etm_sessions);
+
+	if (state != PWR_EVENT_EXIT && hrtimer_is_queued(&session->timer)) {
+		hrtimer_try_to_cancel(&session->timer);
+		etm_drain_set_asleep(session, true);
+	} else if (state == PWR_EVENT_EXIT && session->asleep) {
+		etm_drain_set_asleep(session, false);
+		hrtimer_start_expires(&session->timer, HRTIMER_MODE_ABS_PINNED_HARD);
+	}
 }
 
 void etm_drain_init(void)
@@ -173,4 +232,13 @@ void etm_drain_init(void)
 	for_each_possible_cpu(cpu)
 		hrtimer_setup(per_cpu_ptr(&etm_sessions.timer, cpu), etm_drain_timer,
 			      CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
+
+	/* If this fails, the timers only cost some power. */
+	register_trace_cpu_idle(etm_drain_idle, NULL);
+}
+
+void etm_drain_exit(void)
+{
+	unregister_trace_cpu_idle(etm_drain_idle, NULL);
+	tracepoint_synchronize_unregister();
 }

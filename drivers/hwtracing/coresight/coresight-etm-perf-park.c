@@ -8,7 +8,7 @@
  * nothing is given up. If the task comes back, only the sink has to be restarted.
  *
  * No event waits for a parked path. It is released by whichever it is in the way
- * of, before its CPU loses power, and in any case after a tick.
+ * of, before its CPU loses power, and after a tick if that CPU is awake.
  */
 
 #include <linux/cleanup.h>
@@ -16,11 +16,11 @@
 #include <linux/cpu_pm.h>
 #include <linux/cpuhotplug.h>
 #include <linux/cpumask.h>
-#include <linux/hrtimer.h>
 #include <linux/jiffies.h>
 #include <linux/percpu.h>
 #include <linux/perf_event.h>
 #include <linux/spinlock.h>
+#include <linux/timer.h>
 
 #include "coresight-etm-perf.h"
 #include "coresight-etm-perf-session.h"
@@ -138,8 +138,8 @@ bool etm_park_path(struct etm_session *session)
 		return false;
 
 	sink->parked = session->path;
-	if (!hrtimer_is_queued(&park->timer))
-		hrtimer_start(&park->timer, TICK_NSEC, HRTIMER_MODE_REL_PINNED_HARD);
+	if (!timer_pending(&park->timer))
+		mod_timer(&park->timer, jiffies + 1);
 
 	return true;
 }
@@ -160,10 +160,9 @@ void etm_park_forget(struct etm_park *park, struct coresight_path *path)
 	}
 }
 
-static enum hrtimer_restart etm_park_timer(struct hrtimer *timer)
+static void etm_park_timer(struct timer_list *timer)
 {
 	etm_park_release(container_of(timer, struct etm_park, timer));
-	return HRTIMER_NORESTART;
 }
 
 /* A funnel or a CTI may be in the power domain of the CPU or its cluster. */
@@ -184,7 +183,7 @@ static int etm_park_offline(unsigned int cpu)
 {
 	struct etm_park *park = per_cpu_ptr(&etm_sessions.park, cpu);
 
-	hrtimer_cancel(&park->timer);
+	timer_delete_sync(&park->timer);
 	etm_park_release(park);
 	return 0;
 }
@@ -197,8 +196,7 @@ int etm_park_init(void)
 	for_each_possible_cpu(cpu) {
 		park = per_cpu_ptr(&etm_sessions.park, cpu);
 		raw_spin_lock_init(&park->lock);
-		hrtimer_setup(&park->timer, etm_park_timer, CLOCK_MONOTONIC,
-			      HRTIMER_MODE_REL_PINNED_HARD);
+		timer_setup(&park->timer, etm_park_timer, TIMER_PINNED | TIMER_DEFERRABLE);
 	}
 
 	etm_park_cpuhp = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN,

@@ -9,10 +9,13 @@
  * RUNNING  BUSY     etm_session_enter()            any, even an NMI
  * RUNNING  BUSY     the perf core stops the event  task, IPI, timer, hotplug
  * STARVED  BUSY     the same                       task, IPI, timer, hotplug
+ * BUSY     WAITING  a held task has woken to look  that which made it busy
+ * WAITING  BUSY     the perf core stops the event  task, IPI, timer, hotplug
  * BUSY     IDLE     it has stopped, or not begun   that which made it busy
  *
  * Only its own CPU changes the state, with interrupts off. Going idle changes
- * none. A starved session keeps its path, with its source paused.
+ * none. A starved session keeps its path, with its source paused. A waiting one
+ * has not enabled it.
  *
  * An AUX pause or resume can come at any point, from an NMI or a tracepoint. It
  * never waits for a sink. It leaves a busy session alone, and is applied on leaving.
@@ -80,6 +83,24 @@ bool etm_session_begin(struct etm_session *session)
 }
 EXPORT_SYMBOL_GPL(etm_session_begin);
 
+/*
+ * TRUNCATED disables the event a little later, which races with the reader that
+ * enables it again. A sink with a window can go on as soon as there is room.
+ */
+static void etm_session_stay_enabled(struct etm_session *session)
+{
+	u64 *flags = &session->handle.aux_flags;
+
+	if (!(*flags & PERF_AUX_FLAG_TRUNCATED) || !session->data->buffer_terms ||
+	    session->gap == CS_AUX_GAP_REFUSED ||
+	    coresight_is_percpu_sink(coresight_get_sink(session->path)))
+		return;
+
+	*flags &= ~PERF_AUX_FLAG_TRUNCATED;
+	if (!session->gap && !(*flags & PERF_AUX_FLAG_COLLISION))
+		session->gap = CS_AUX_GAP_FULL;
+}
+
 /**
  * etm_session_end() - write the AUX record, unless the handle is closed already
  * @session: A busy session.
@@ -90,6 +111,8 @@ void etm_session_end(struct etm_session *session, unsigned long size)
 	if (!session->handle.event)
 		return;
 
+	etm_hold_check(session, size);
+	etm_session_stay_enabled(session);
 	if (session->gap)
 		perf_aux_output_flag(&session->handle, PERF_AUX_FLAG_PARTIAL |
 				     FIELD_PREP(CS_AUX_FLAG_GAP_MASK, session->gap));
@@ -178,6 +201,7 @@ EXPORT_SYMBOL_GPL(etm_session_leave);
 
 static void etm_session_set_idle(struct etm_session *session)
 {
+	etm_hold_stop(session);
 	session->event = NULL;
 	session->path = NULL;
 	etm_session_set_state(session, ETM_SESSION_IDLE);
@@ -295,6 +319,11 @@ struct etm_session *etm_session_start(struct perf_event *event, int flags)
 		/* The task can go on, and be traced when it is on another CPU. */
 		event->hw.state = 0;
 		session->gap = CS_AUX_GAP_NO_PATH;
+	} else if (etm_hold_start(session)) {
+		event->hw.state = 0;
+		etm_session_end(session, 0);
+		etm_session_set_state(session, ETM_SESSION_WAITING);
+		return NULL;
 	} else {
 		ret = etm_session_enable(session);
 		if (!ret) {
@@ -353,6 +382,8 @@ static void etm_session_disable(struct etm_session *session)
 	scoped_guard(raw_spinlock, &sink->perf_lock) {
 		if (open)
 			size = etm_session_collect(session);
+		if (sink->refcnt == 1)
+			WRITE_ONCE(sink->drain.clearing, 0);
 		if (!etm_park_path(session))
 			coresight_disable_path(path);
 	}
@@ -370,6 +401,7 @@ static void etm_session_disable(struct etm_session *session)
 void etm_session_stop(struct perf_event *event, int flags)
 {
 	struct etm_session *session = this_cpu_ptr(&etm_sessions);
+	bool enabled = session->state != ETM_SESSION_WAITING;
 
 	if (flags & PERF_EF_PAUSE) {
 		if (session->event == event && etm_session_enter(session)) {
@@ -391,8 +423,9 @@ void etm_session_stop(struct perf_event *event, int flags)
 	etm_session_set_state(session, ETM_SESSION_BUSY);
 	event->hw.state = PERF_HES_STOPPED;
 	if (etm_perf_drain(event))
-		hrtimer_try_to_cancel(&session->timer);
-	etm_session_disable(session);
+		etm_drain_stop(session);
+	if (enabled)
+		etm_session_disable(session);
 	etm_session_set_idle(session);
 }
 

@@ -6,6 +6,7 @@
 #ifndef _CORESIGHT_ETM_PERF_SESSION_H
 #define _CORESIGHT_ETM_PERF_SESSION_H
 
+#include <linux/bitfield.h>
 #include <linux/coresight.h>
 #include <linux/coresight-pmu.h>
 #include <linux/hrtimer.h>
@@ -23,6 +24,7 @@ enum etm_session_state {
 	ETM_SESSION_BUSY,
 	ETM_SESSION_RUNNING,
 	ETM_SESSION_STARVED,
+	ETM_SESSION_WAITING,
 };
 
 /* See coresight-etm-perf-park.c. */
@@ -31,7 +33,7 @@ struct etm_park {
 	raw_spinlock_t lock;
 	/* The last that this CPU enabled. Its sink says whether it is parked. */
 	struct coresight_path *path;
-	struct hrtimer timer;
+	struct timer_list timer;
 	unsigned long left;
 	bool came_back_soon;
 };
@@ -48,8 +50,10 @@ struct etm_park {
  * @failed:	A device has failed since the session got busy.
  * @writing:	We have opened @handle, and not closed it. A sink may have.
  * @paused:	The source is paused.
+ * @held:	Its task will run no more user code before it stops.
  * @save:	Does the part of an AUX pause that an NMI cannot.
  * @timer:	For the drain term.
+ * @asleep:	The CPU is idle, and @timer has been stopped for that.
  * @synced:	The sink's count of drains, as of the source's last restart.
  * @park:	What is kept between one stay and the next.
  */
@@ -64,8 +68,10 @@ struct etm_session {
 	bool failed;
 	bool writing;
 	bool paused;
+	bool held;
 	struct irq_work save;
 	struct hrtimer timer;
+	bool asleep;
 	unsigned int synced;
 	struct etm_park park;
 };
@@ -94,6 +100,13 @@ static inline bool etm_session_next_record(struct perf_output_handle *handle, un
 {
 	etm_session_end(etm_session_of(handle), size);
 	return etm_session_begin(etm_session_of(handle));
+}
+
+/* The record lacks @size bytes, for which the AUX area had no room. */
+static inline void etm_session_drop(struct perf_output_handle *handle, u32 size)
+{
+	perf_aux_output_flag(handle, FIELD_PREP(CS_AUX_FLAG_DROPPED_MASK,
+						size / CS_AUX_DROPPED_UNIT));
 }
 
 static inline void *etm_perf_sink_config(struct perf_output_handle *handle)

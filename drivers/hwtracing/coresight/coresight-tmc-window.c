@@ -115,19 +115,16 @@ void tmc_etr_window_dma_sync(struct etr_buf *etr_buf, unsigned long offset,
 
 /*
  * Set the buffer's offset and len once the ETR has stopped. A window that has
- * wrapped holds two pieces, the newer first. This takes the larger.
+ * wrapped holds two pieces, the newer first. The trace goes on from that one.
  */
 void tmc_etr_window_sync(struct etr_buf *etr_buf, u64 rwp)
 {
-	unsigned long level = tmc_etr_window_level(etr_buf, rwp);
-	struct etr_window *window = &etr_buf->window;
-	unsigned long offset = window->offset, len = level;
+	unsigned long len = tmc_etr_window_level(etr_buf, rwp);
+	unsigned long offset = etr_buf->window.offset;
 	bool full = etr_buf->full;
 
-	if (full && level < window->size / 2) {
-		offset += level;
-		len = window->size - level;
-	}
+	if (full && !len)
+		len = etr_buf->window.size;
 
 	if (etr_buf->table) {
 		etr_buf->offset = offset;

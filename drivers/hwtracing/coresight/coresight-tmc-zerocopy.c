@@ -130,10 +130,7 @@ static unsigned long tmc_etr_zerocopy_wrap(struct etr_buf *etr_buf,
 {
 	struct etr_window *window = &etr_buf->window;
 	unsigned long start = handle->head;
-	unsigned long newer = etr_buf->offset - window->offset;
-
-	if (!newer && etr_buf->len < window->size)
-		newer = etr_buf->len;
+	unsigned long newer = etr_buf->len % window->size;
 
 	tmc_etr_window_dma_sync(etr_buf, window->offset, window->size, true);
 	handle->head += window->size;
@@ -165,7 +162,6 @@ static unsigned long tmc_etr_zerocopy_end(struct etr_buf *etr_buf,
 
 	perf_aux_output_flag(handle, PERF_AUX_FLAG_TRUNCATED |
 				     (window->starved ? 0 : PERF_AUX_FLAG_COLLISION));
-	tmc_etr_skip(handle, etr_buf->offset - window->offset, false);
 
 	return etr_buf->len;
 }

@@ -17,15 +17,13 @@ static const struct {
 } texts[CS_ETM_LOSS_MAX] = {
 	[CS_ETM_LOSS_OVERFLOW] = {
 		"the ETM overflowed",
-		"Record with cs_etm/stall=<1-15>/, or make less trace.",
+		"Make less trace. With CAP_PERFMON, the stall term can slow the CPU down instead.",
 	},
 	[CS_ETM_LOSS_SINK_FULL] = {
 		"the sink wrapped",
-		"Record with cs_etm/drain/, or for an ETR with a larger -m ,SIZE.",
 	},
 	[CS_ETM_LOSS_AUX_FULL] = {
 		"the AUX buffer was full",
-		"Record with a larger -m ,SIZE.",
 	},
 	[CS_ETM_LOSS_BUSY] = {
 		"the sink was busy",
@@ -45,11 +43,9 @@ static const struct {
 	},
 	[CS_ETM_LOSS_TRBE_FULL] = {
 		"the TRBE was full until its interrupt was served",
-		"A larger -m ,SIZE makes that rarer.",
 	},
 	[CS_ETM_LOSS_RECORDS] = {
 		"the records that describe it were dropped",
-		"Record with a larger -m PAGES.",
 	},
 	[CS_ETM_LOSS_UNKNOWN] = {
 		"the sink wrapped or was busy, or the AUX buffer was full",
@@ -57,7 +53,7 @@ static const struct {
 	},
 	[CS_ETM_LOSS_DRAIN] = {
 		"a shared sink was drained",
-		"The other CPUs lose a little each time. A larger -m ,SIZE makes that rarer.",
+		"The other CPUs may lose a little each time.",
 	},
 };
 
@@ -82,6 +78,8 @@ enum cs_etm_loss cs_etm_loss__of_aux(u64 flags, bool reasons)
 		return CS_ETM_LOSS_FAULT;
 	case CS_AUX_GAP_DRAIN:
 		return CS_ETM_LOSS_DRAIN;
+	case CS_AUX_GAP_FULL:
+		return CS_ETM_LOSS_AUX_FULL;
 	default:
 		return CS_ETM_LOSS_UNKNOWN;
 	}
@@ -122,9 +120,10 @@ static bool report_cause(const u32 *count, enum cs_etm_loss loss)
 	}
 
 	if (total)
-		pr_warning("cs_etm: trace was lost %" PRIu64 " time%s%s%s: %s. %s\n",
+		pr_warning("cs_etm: trace was lost %" PRIu64 " time%s%s%s: %s.%s%s\n",
 			   total, total == 1 ? "" : "s", cpus.len ? cpus.buf : "",
-			   cpus.len ? ")" : "", texts[loss].cause, texts[loss].cure);
+			   cpus.len ? ")" : "", texts[loss].cause,
+			   texts[loss].cure ? " " : "", texts[loss].cure ?: "");
 
 	strbuf_release(&cpus);
 	return total;

@@ -45,8 +45,6 @@ static void describe_sink(const struct cs_etm_plan *plan, struct cs_etm_sink *si
 		sink->size = aux_size;
 		sink->flags = CS_ETM_SINK_ZEROCOPY;
 	}
-	if (sink->type != CS_ETM_SINK_PER_CPU && cs_etm_plan__term(plan, "drain"))
-		sink->flags |= CS_ETM_SINK_DRAIN;
 }
 
 static int table_index(struct cs_etm_sinks *sinks, const struct cs_etm_plan *plan,
@@ -102,6 +100,9 @@ static void describe_cpu(struct cs_etm_sinks *sinks, const struct cs_etm_plan *p
 
 	entry->id = cs_etm_sysfs__sink_id(sink.s);
 	entry->index = table_index(sinks, plan, sink.s, entry->id);
+	if (test_bit(cpu, plan->drained.bits) &&
+	    sinks->table[entry->index].type != CS_ETM_SINK_PER_CPU)
+		sinks->table[entry->index].flags |= CS_ETM_SINK_DRAIN;
 	entry->choice = plan->named_id ? CS_ETM_CHOICE_NAMED : CS_ETM_CHOICE_DEFAULT;
 	if (!plan->named_id) {
 		struct cs_etm_text word = cs_etm_sysfs__source(cpu, "default_sink_reason");

@@ -94,8 +94,8 @@ static int known_error(const struct cs_etm_plan *plan, int err)
 	}
 }
 
-/* All are open at once, as each holds one of its sink's trace IDs. */
-static void try_cpus(struct cs_etm_plan *plan)
+/* Open an event like the real one, with these bits too. Returns the file, or -1. */
+int cs_etm_plan__open(const struct cs_etm_plan *plan, int cpu, u64 config3)
 {
 	const struct perf_event_attr *real = &plan->evsel->core.attr;
 	const struct target *target = &plan->opts->target;
@@ -105,13 +105,20 @@ static void try_cpus(struct cs_etm_plan *plan)
 		.config = real->config,
 		.config1 = real->config1,
 		.config2 = real->config2,
-		.config3 = real->config3,
+		.config3 = real->config3 | config3,
 		.disabled = 1,
 		.exclude_kernel = 1,
 		.exclude_hv = 1,
 	};
 	/* The PMU takes either events for tasks or events for whole CPUs. */
 	pid_t pid = !plan->per_thread && (target->system_wide || target->cpu_list) ? -1 : 0;
+
+	return sys_perf_event_open(&attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+/* All are open at once, as each holds one of its sink's trace IDs. */
+static void try_cpus(struct cs_etm_plan *plan)
+{
 	int cpu, fds[MAX_NR_CPUS], count = 0;
 
 	cs_etm_cpus__for_each(cpu, &plan->wanted) {
@@ -121,7 +128,7 @@ static void try_cpus(struct cs_etm_plan *plan)
 		}
 		__set_bit(cpu, plan->present.bits);
 
-		fds[count] = sys_perf_event_open(&attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+		fds[count] = cs_etm_plan__open(plan, cpu, 0);
 		if (fds[count] < 0)
 			plan->errors[cpu] = known_error(plan, errno);
 		else

@@ -37,6 +37,10 @@ struct cs_etm_plan {
 	/* Those of them that have an ETM, which the file's header describes */
 	struct cs_etm_cpus present;
 	struct cs_etm_cpus traced;
+	/* Those whose sink the kernel will empty while they trace */
+	struct cs_etm_cpus drained;
+	/* It follows tasks, and some are this user's. */
+	bool own_tasks;
 	/* The errno that each wanted CPU gave, or 0 */
 	int errors[MAX_NR_CPUS];
 	/* The recording must not go ahead. */
@@ -45,6 +49,7 @@ struct cs_etm_plan {
 
 int cs_etm_plan__make(struct cs_etm_plan *plan, struct evsel *evsel,
 		      const struct perf_cpu_map *asked, const struct record_opts *opts);
+int cs_etm_plan__open(const struct cs_etm_plan *plan, int cpu, u64 config3);
 u64 cs_etm_plan__term(const struct cs_etm_plan *plan, const char *name);
 struct cs_etm_text cs_etm_plan__sink(const struct cs_etm_plan *plan, int cpu);
 u8 cs_etm_plan__sink_type(const char *sink);

@@ -75,6 +75,7 @@ void cs_etm_watch__count(struct cs_etm_watch *watch, const struct cs_etm_plan *p
 
 	switch (event->header.type) {
 	case PERF_RECORD_AUX:
+		cs_etm_share__add(&watch->share, event->aux.aux_size, event->aux.flags);
 		loss = cs_etm_watch__loss(plan, event);
 		if (loss)
 			cs_etm_losses__add(&watch->losses, loss, cs_etm_watch__cpu(plan, event));
@@ -94,6 +95,7 @@ void cs_etm_watch__report(struct cs_etm_watch *watch, const struct cs_etm_plan *
 {
 	bool lost = cs_etm_losses__report(&watch->losses);
 
+	cs_etm_share__report(&watch->share, &watch->losses);
 	if (watch->saved)
 		return;
 

@@ -9,6 +9,7 @@
 #include <linux/types.h>
 
 #include "../../../util/cs-etm-loss.h"
+#include "../../../util/cs-etm-share.h"
 #include "../../../util/event.h"
 #include "cs-etm-plan.h"
 
@@ -23,6 +24,7 @@ struct cs_etm_watch {
 	/* The bytes of trace that have been written out */
 	u64 saved;
 	struct cs_etm_losses losses;
+	struct cs_etm_share share;
 };
 
 union perf_event *cs_etm_watch__next(struct cs_etm_watch *watch, const void **bytes,
