@@ -12,7 +12,8 @@ TREE = linux
 T =
 C =
 B =
-export VERSION BASE BOARD TREE T C B DROP SIGNOFF
+ONLY =
+export VERSION BASE BOARD TREE T C B ONLY DROP SIGNOFF
 
 # A path may have a $ in it.
 override LINUX := $(value LINUX)
@@ -31,7 +32,7 @@ test         KUnit, kselftests, model and end-to-end tests (T='pytest args')
 test-all     the same, with the long runs
 check        static checks (C='names')
 check-all    the same, with every commit, configuration and document, on both bases
-bench        stock against the series (B='names')
+bench        stock against the series (B='names'; ONLY='parts' of programs)
 series       write the patch sets for `git am` to build/series/
 apply        put the series on a new branch of your own git tree (LINUX=DIR)
 modules      build modules, perf and lscoresight for a kernel's headers (KDIR=DIR)

@@ -25,6 +25,10 @@ class Profile:
     irqs_off: int
     user: int = 0
     program: int = 0
+    # What each thread completed in user space
+    threads: Counter[int] = field(default_factory=Counter)
+    # What ran in user space, by the address of its block
+    blocks: Counter[int] = field(default_factory=Counter)
     calls: Counter[str] = field(default_factory=Counter)
     functions: Counter[str] = field(default_factory=Counter)
     modules: Counter[str] = field(default_factory=Counter)
@@ -47,15 +51,20 @@ class Profiler:
                 at for at, name, _ in self.symbols if name == "__pi_memcpy")))
         lab.run("logged")
 
-    def run(self, script: str) -> Profile:
+    def read(self, name: str) -> list[list[int]]:
+        return [list(map(int, line.split()))
+                for line in (self.folder / name).read_text().splitlines()]
+
+    def run(self, script: str, timeout: int = 7200) -> Profile:
         """The script starts the count with `logged PROGRAM`."""
-        self.lab.run(f"{script}\nlogged", timeout=7200)
-        totals, *blocks = (list(map(int, line.split())) for line in
-                           (self.folder / "profile").read_text().splitlines())
+        self.lab.run(f"{script}\nlogged", timeout=timeout)
+        totals, *blocks = self.read("profile")
         profile = Profile(totals[0], totals[1])
+        profile.threads.update({tid: n for tid, n in self.read("threads")})
         for address, visits, count in blocks:
             if address < KERNEL:
                 profile.user += count
+                profile.blocks[address] += count
                 if address in PROGRAM:
                     profile.program += count
                 continue

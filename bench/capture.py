@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """How much trace is kept, and what the kernel spends on it."""
 
-import re
 from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
@@ -11,7 +10,9 @@ from lab import BASE, Lab
 
 from . import boot, table
 from ._chart import bars
+from ._memory import SHOW_MEMORY, kernel_memory
 from ._profile import Profile, Profiler, profiler
+from ._recording import Recording
 
 # About one bufferful of trace, and ten
 AUX, USUAL, LONG = "1M", 100_000, 1_000_000
@@ -29,17 +30,17 @@ class Case(NamedTuple):
     mode: str
     threads: int
     rounds: int
-    terms: tuple[str, ...] = ("", "drain")
+    terms: tuple[str, ...]
 
 
-ALONE = ("", "drain", "zerocopy", "drain,zerocopy")
+ALONE = ("", "drain=0", "zerocopy")
 CASES = [
-    Case("juno", "per-thread", 1, USUAL, ("", "drain,zerocopy")),
+    Case("juno", "per-thread", 1, USUAL, ("", "zerocopy")),
     Case("juno", "per-thread", 1, LONG, ALONE),
-    Case("juno", "per-CPU", 2, LONG // 2),
-    Case("juno", "system-wide", 2, LONG // 2),
-    Case("db410c", "per-thread", 1, LONG, ("drain,zerocopy",)),
-    Case("per-core", "per-CPU", 2, LONG // 2, ("drain,zerocopy",)),
+    Case("juno", "per-CPU", 2, LONG // 2, ("",)),
+    Case("juno", "system-wide", 2, LONG // 2, ("",)),
+    Case("db410c", "per-thread", 1, LONG, ("zerocopy",)),
+    Case("per-core", "per-CPU", 2, LONG // 2, ("zerocopy",)),
     Case("trbe", "per-thread", 1, LONG, ()),
 ]
 
@@ -69,9 +70,7 @@ def measure(counter: Profiler, case: Case, terms: str) -> list[object]:
     lab = counter.lab
     seen = lab.perf("script", f"--itrace=i{PERIOD}i", "-F", "ip,dso"
                     ).stdout.count("/busy)") * PERIOD
-    kept = sum(int(size, 16) for size in re.findall(
-        r"PERF_RECORD_AUX offset: \S+ size: (\w+)",
-        lab.perf("report", "-D", "--no-itrace").stdout))
+    kept = Recording(lab.share / "perf.data").kept
     return [f"{100 * seen / profile.program:.2f}%",
             f"{profile.copied / kept:.2f}",
             (profile.kernel - idle.kernel << 20) // kept, profile.irqs_off]
@@ -114,23 +113,18 @@ def switching(board: str) -> Iterator[list[object]]:
         before, top = switch_cost(counter, "")
     yield [board, "stock", before, "1", listed(top)]
     with profiler(board, False) as counter:
-        for terms in ("", "drain,zerocopy"):
+        for terms in ("", "drain=0", "zerocopy"):
             after, top = switch_cost(counter, terms)
             yield [board, terms or "series", after, f"{after / before:.2f}",
                    listed(top)]
 
 
 def memory() -> Iterator[list[object]]:
-    """What is neither free, nor cached, nor a program's, as a run ends"""
+    """What the kernel is using as a run ends"""
     def used(lab: Lab, terms: str, rounds: int) -> int:
-        text = lab.record(
+        return kernel_memory(lab.record(
             f"-o /dev/null -m ,{AUX} -e cs_etm/{terms}/u -C 0 sh -c 'taskset "
-            f"-c 0 busy {rounds}; cat /proc/meminfo /proc/zoneinfo'").stdout
-        total, *others = (int(re.findall(rf"(?m)^{name}: +(\d+)", text)[0])
-                          for name in ("MemTotal", "MemFree", "Cached",
-                                       "AnonPages", "SReclaimable"))
-        pooled = 4 * sum(map(int, re.findall(r" count: +(\d+)", text)))
-        return total - sum(others) - pooled
+            f"-c 0 busy {rounds}; {SHOW_MEMORY}'").stdout)
 
     for stock, choices in ((True, [""]), (False, ["drain", "drain,zerocopy"])):
         with boot("juno", stock=stock, icount=True) as lab:

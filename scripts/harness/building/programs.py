@@ -51,7 +51,7 @@ def test_module(base: str, debug: bool, name: str) -> Path:
 
 
 def workloads() -> Path:
-    """A program in bin/ for each .c and .sh file in a guest/ folder."""
+    """A program in bin/ for each .c, .S and .sh file in a guest/ folder."""
     files = read_all(TOP / "scripts/guest", "*.c")
     files |= read_all(TOP / "tests/guest")
 
@@ -64,6 +64,9 @@ def workloads() -> Path:
                 work.run("ccache", f"{kernel.CROSS}gcc", *CFLAGS,
                          f"-fdebug-prefix-map={out}=/opt/tests", "-o",
                          f"bin/{path.stem}", f"src/{path.name}", cwd=out)
+            for path in (out / "src").glob("*.S"):
+                work.run(f"{kernel.CROSS}gcc", "-nostdlib", "-static", "-o",
+                         out / "bin" / path.stem, path)
             for path in (out / "src").glob("*.sh"):
                 work.run("install", path, out / "bin" / path.stem)
 

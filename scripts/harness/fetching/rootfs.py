@@ -8,9 +8,10 @@ from . import apt
 
 GUEST = (
     "base-files", "bash", "binutils", "coreutils", "dash", "diffutils",
-    "findutils", "grep", "kmod", "libc-bin", "libc6-dbg", "libdw1", "libelf1",
-    "libopencsd1", "libpython3.11", "libtraceevent1", "libzstd1", "mawk",
-    "mount", "procps", "python3-minimal", "sed", "util-linux",
+    "findutils", "grep", "gzip", "kmod", "libc-bin", "libc6-dbg", "libdw1",
+    "libelf1", "libopencsd1", "libpython3.11", "libtraceevent1", "libzstd1",
+    "mawk", "mount", "procps", "python3-minimal", "sed", "time", "util-linux",
+    "xz-utils",
 )
 SYSROOT = (
     "libc6-dev", "libdw-dev", "libelf-dev", "libopencsd-dev",

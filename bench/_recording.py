@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What a perf.data file says beside its trace, even if it came from a pipe."""
+
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness import Failure
+
+# PERF_RECORD_*
+LOST, COMM, FORK, MMAP2, AUX, AUXTRACE, FINISHED_INIT = 2, 3, 7, 10, 11, 71, 82
+PIPE_HEADER_SIZE = 16
+MMAP2_NAME = 64
+
+
+def records(data: bytes) -> Iterator[tuple[int, bytes]]:
+    """The type and body of each"""
+    at, = struct.unpack_from("<Q", data, 8)
+    end = len(data)
+    if at != PIPE_HEADER_SIZE:
+        at, size = struct.unpack_from("<QQ", data, 40)
+        end = at + size
+    while at < end:
+        kind, _, size = struct.unpack_from("<IHH", data, at)
+        if size < 8:
+            raise Failure(f"the recording is damaged at byte {at}")
+        body = data[at + 8:at + size]
+        yield kind, body
+        at += size
+        if kind == AUXTRACE:
+            at += struct.unpack_from("<Q", body)[0]
+
+
+class Recording:
+    def __init__(self, path: Path) -> None:
+        # Bytes of trace
+        self.kept = 0
+        self.lost_records = False
+        self.names: list[tuple[int, bytes]] = []
+        self.parents: dict[int, int] = {}
+        # Those that were mapped while perf recorded, each with its thread
+        self.vdsos: list[tuple[int, range]] = []
+        for kind, body in records(path.read_bytes()):
+            if kind == AUX:
+                self.kept += struct.unpack_from("<QQ", body)[1]
+            elif kind == LOST:
+                self.lost_records = True
+            elif kind == COMM:
+                tid, = struct.unpack_from("<I", body, 4)
+                self.names.append((tid, body[8:].partition(b"\0")[0]))
+            elif kind == FORK:
+                tid, parent = struct.unpack_from("<II", body, 8)
+                self.parents[tid] = parent
+            elif kind == MMAP2 and body.startswith(b"[vdso]", MMAP2_NAME):
+                tid, start, size = struct.unpack_from("<IQQ", body, 4)
+                self.vdsos.append((tid, range(start, start + size)))
+            elif kind == FINISHED_INIT:
+                self.vdsos.clear()
+
+    def family(self, name: str) -> set[int]:
+        """The one thread that took this name, and all that came from it"""
+        if self.lost_records:
+            raise Failure("perf lost records of the threads that it followed")
+        first, = (tid for tid, each in self.names if each == name.encode())
+        threads = {first}
+        for tid in sorted(self.parents):
+            if self.parents[tid] in threads:
+                threads.add(tid)
+        return threads
