@@ -13,7 +13,7 @@
 
 #define NSEC_PER_SEC	1000000000
 /* The largest pipe that any user may have */
-#define QUEUE_BYTES	(1 << 20)
+#define QUEUE_BYTES	(1024 * 1024)
 
 int main(int argc, char **argv)
 {

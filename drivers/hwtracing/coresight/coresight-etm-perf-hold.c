@@ -61,7 +61,7 @@ static DEFINE_HASHTABLE(etm_holds_taken, 10);
 /* The free ones, less the events */
 static long etm_holds_spare;
 
-static typeof(&task_work_add) etm_task_work_add;
+static typeof(task_work_add) *etm_task_work_add;
 
 static void etm_hold_trim(void)
 {

@@ -25,7 +25,7 @@ EXCUSED = {
         "MACRO_ARG_REUSE", "PREFER_DEFINED_ATTRIBUTE_MACRO",
         "PREFER_KERNEL_TYPES"),
     r".*/Kconfig": ("EMBEDDED_FILENAME",),
-    r".*/coresight-core\.c": ("ALLOC_WITH_SIZEOF",),
+    r".*/coresight-(core|etm-perf-hold)\.c": ("ALLOC_WITH_SIZEOF",),
     r".*/coresight-graph\.h": ("UNCOMMENTED_DEFINITION",),
     r".*/coresight-tmc\.h": ("BIT_MACRO",),
     r"include/linux/coresight\.h": ("CAMELCASE", "LEADING_SPACE", "SPACING"),
