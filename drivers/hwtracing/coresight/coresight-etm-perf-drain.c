@@ -48,16 +48,27 @@ static size_t etm_drain_level(struct etm_session *session, size_t *room)
 	return level;
 }
 
-static size_t etm_drain_batch(size_t room)
+static bool etm_drain_is_shared(struct coresight_device *sink)
 {
+	return sink->refcnt > 1 + atomic_read(&sink->drain.asleep);
+}
+
+static size_t etm_drain_batch(struct etm_session *session, size_t room)
+{
+	/* Each drain may cost the other CPUs some trace. */
+	if (etm_drain_is_shared(coresight_get_sink(session->path)) &&
+	    !etm_perf_hold(session->event))
+		return room / 2;
+
 	return min_t(size_t, room / 2, DRAIN_BATCH);
 }
 
 /* Look again when it should have a batch, or sooner if it could be nearly full. */
-static void etm_drain_plan(struct coresight_device *sink, size_t level, size_t room)
+static void etm_drain_plan(struct etm_session *session, size_t level, size_t room)
 {
+	struct coresight_device *sink = coresight_get_sink(session->path);
 	struct coresight_drain *state = &sink->drain;
-	u64 batch = etm_drain_batch(room);
+	u64 batch = etm_drain_batch(session, room);
 	u64 limit = min_t(u64, room - room / 4, 2 * batch * sink->refcnt);
 	u64 period = div_u64((limit - min_t(u64, level, limit)) * DRAIN_NS_PER_BYTE, sink->refcnt);
 
@@ -82,7 +93,7 @@ static bool etm_drain_poll(struct etm_session *session, struct coresight_device 
 	state->bytes = level - min(level, state->level);
 	state->ns = ktime_sub(now, state->polled);
 
-	if (level >= etm_drain_batch(room) / 2) {
+	if (level >= etm_drain_batch(session, room) / 2) {
 		/* The deadline stays as it is, so that the other CPUs do the same. */
 		if (sink->refcnt > 1 && level < room - room / 8 && etm_hold_clear_sink(session))
 			return false;
@@ -98,7 +109,7 @@ static bool etm_drain_poll(struct etm_session *session, struct coresight_device 
 		level = etm_drain_level(session, &room);
 	}
 
-	etm_drain_plan(sink, level, room);
+	etm_drain_plan(session, level, room);
 
 	/* A timeout lasts longer than the shortest period, and so does a full AUX area. */
 	if (session->failed || (drained && level >= room))
@@ -142,7 +153,7 @@ static enum hrtimer_restart etm_drain_timer(struct hrtimer *timer)
 			etm_session_pause_source(session);
 		}
 
-		shared = sink->refcnt > 1 + atomic_read(&sink->drain.asleep);
+		shared = etm_drain_is_shared(sink);
 		hrtimer_set_expires(timer, ktime_after(sink->drain.next, now) ? sink->drain.next :
 				    ktime_add_ns(ktime_get(), DRAIN_MIN_PERIOD_NS));
 	}
@@ -180,7 +191,7 @@ void etm_drain_start(struct etm_session *session)
 	scoped_guard(raw_spinlock, &sink->perf_lock) {
 		if (sink->refcnt == 1) {
 			level = etm_drain_level(session, &room);
-			etm_drain_plan(sink, level, room);
+			etm_drain_plan(session, level, room);
 		} else if (sink->refcnt > sink->drain.cpus) {
 			/* It was planned for fewer. The others will follow from then on. */
 			sink->drain.next = ktime_add_ns(sink->drain.polled, DRAIN_MIN_PERIOD_NS);
