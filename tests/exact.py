@@ -97,7 +97,7 @@ def rejoin(ran, i, seen, j):
     while j < len(seen):
         i = ran.index(seen[j], i + 1)
         length = same_length(ran, i, seen, j)
-        if length > 1000 or ran[i + length] in MODULES:
+        if length > 200 or ran[i + length] in MODULES:
             return i
     return len(ran)
 

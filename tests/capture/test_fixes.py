@@ -25,7 +25,7 @@ RESET = """model 'etm*:never-idle=0'
     ! [ -e /sys/module/coresight_catu ] || rmmod coresight-catu
     await 'rmmod $(ls /sys/module/coresight/holders) coresight'
     modprobe -a coresight-{cti,etm4x,funnel,replicator,tmc,tpiu,catu}
-    rm -f perf.data"""
+    rm -rf perf.data"""
 
 
 class Crash(NamedTuple):

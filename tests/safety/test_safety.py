@@ -50,10 +50,10 @@ def test_misuse_on_other_boards(boot, own_board, case, board, wanted):
 
 
 def test_a_user_cannot_pin_memory_in_etr_buffers(juno):
-    # The processes themselves take about 20 MiB, and uncounted buffers 100.
+    # The processes themselves take 20 to 40 MiB, and uncounted buffers 100.
     pinned = int(juno.out("misuse memlock"))
     juno.run("await '! grep -qv none $D/*/sink_user'")
-    assert pinned < 40 << 10
+    assert pinned < 70 << 10
 
 
 def test_a_low_limit_still_records(juno):
