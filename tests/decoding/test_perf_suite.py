@@ -29,7 +29,8 @@ def failures(lab, which):
 
 # 6.12's tests have the guest decode megabytes of kernel trace, many times.
 @pytest.mark.parametrize("stock", [
-    pytest.param(True, id="stock", marks=pytest.mark.on("7.3")),
+    pytest.param(True, id="stock",
+                 marks=[pytest.mark.on("7.3"), pytest.mark.slow]),
     pytest.param(False, id="series",
                  marks=pytest.mark.slow if BASE == "6.12" else ())])
 def test_they_all_pass(boot, stock):

@@ -61,7 +61,8 @@ static DEFINE_HASHTABLE(etm_holds_taken, 10);
 /* The free ones, less the events */
 static long etm_holds_spare;
 
-static typeof(task_work_add) *etm_task_work_add;
+static int (*etm_task_work_add)(struct task_struct *task, struct callback_head *work,
+				enum task_work_notify_mode mode);
 
 static void etm_hold_trim(void)
 {
@@ -147,6 +148,7 @@ static struct etm_hold *etm_hold_take(void)
  */
 static bool etm_hold_is_called_away(void)
 {
+	struct sighand_struct *sighand = rcu_dereference_protected(current->sighand, true);
 	sigset_t pending;
 	int sig;
 
@@ -159,7 +161,7 @@ static bool etm_hold_is_called_away(void)
 	sigandnsets(&pending, &pending, &current->blocked);
 	for (sig = 1; sig <= _NSIG; sig++) {
 		if (sigismember(&pending, sig) && !sig_kernel_ignore(sig) &&
-		    current->sighand->action[sig - 1].sa.sa_handler == SIG_DFL)
+		    sighand->action[sig - 1].sa.sa_handler == SIG_DFL)
 			return true;
 	}
 
