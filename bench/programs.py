@@ -92,7 +92,7 @@ def prepare(lab: Lab, program: Program) -> None:
 def in_new_folder(script: str) -> str:
     """The folder is in memory, and is the home of whoever runs the script."""
     return f"""rm -rf {FOLDER}; mkdir -m 777 {FOLDER}; cd {FOLDER}
-        cp /share/count.py /share/input .
+        cp /share/count.py /share/input .; chown 65534:65534 input
         export HOME={FOLDER}; set -o pipefail
         {script}"""
 
