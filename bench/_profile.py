@@ -25,10 +25,8 @@ class Profile:
     irqs_off: int
     user: int = 0
     program: int = 0
-    # What each thread completed in user space
+    # What each thread completed in user space, outside the vDSO
     threads: Counter[int] = field(default_factory=Counter)
-    # What ran in user space, by the address of its block
-    blocks: Counter[int] = field(default_factory=Counter)
     calls: Counter[str] = field(default_factory=Counter)
     functions: Counter[str] = field(default_factory=Counter)
     modules: Counter[str] = field(default_factory=Counter)
@@ -64,7 +62,6 @@ class Profiler:
         for address, visits, count in blocks:
             if address < KERNEL:
                 profile.user += count
-                profile.blocks[address] += count
                 if address in PROGRAM:
                     profile.program += count
                 continue

@@ -8,9 +8,8 @@ from pathlib import Path
 from harness import Failure
 
 # PERF_RECORD_*
-LOST, COMM, FORK, MMAP2, AUX, AUXTRACE, FINISHED_INIT = 2, 3, 7, 10, 11, 71, 82
+LOST, COMM, FORK, AUX, AUXTRACE = 2, 3, 7, 11, 71
 PIPE_HEADER_SIZE = 16
-MMAP2_NAME = 64
 
 
 def records(data: bytes) -> Iterator[tuple[int, bytes]]:
@@ -38,8 +37,6 @@ class Recording:
         self.lost_records = False
         self.names: list[tuple[int, bytes]] = []
         self.parents: dict[int, int] = {}
-        # Those that were mapped while perf recorded, each with its thread
-        self.vdsos: list[tuple[int, range]] = []
         for kind, body in records(path.read_bytes()):
             if kind == AUX:
                 self.kept += struct.unpack_from("<QQ", body)[1]
@@ -51,11 +48,6 @@ class Recording:
             elif kind == FORK:
                 tid, parent = struct.unpack_from("<II", body, 8)
                 self.parents[tid] = parent
-            elif kind == MMAP2 and body.startswith(b"[vdso]", MMAP2_NAME):
-                tid, start, size = struct.unpack_from("<IQQ", body, 4)
-                self.vdsos.append((tid, range(start, start + size)))
-            elif kind == FINISHED_INIT:
-                self.vdsos.clear()
 
     def family(self, name: str) -> set[int]:
         """The one thread that took this name, and all that came from it"""

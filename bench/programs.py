@@ -123,14 +123,6 @@ def disk_rate(lab: Lab, command: str, user_share: float = 1) -> int:
                * DISK_SHARE)
 
 
-def decodable(profile: Profile, file: Recording, threads: set[int]) -> int:
-    """What they ran, but for the vDSO, of which the host has no image"""
-    vdsos = [place for tid, place in file.vdsos if tid in threads]
-    return sum(profile.threads[tid] for tid in threads) - sum(
-        count for address, count in profile.blocks.items()
-        if any(address in place for place in vdsos))
-
-
 class Trial:
     """One program, on one kernel"""
 
@@ -174,8 +166,9 @@ class Trial:
         samples = self.lab.perf("script", f"--itrace=i{PERIOD}i", "-F", "tid")
         seen = PERIOD * sum(int(tid) in threads
                             for tid in samples.stdout.split())
-        return Figures(seen / decodable(profile, file, threads), file.kept,
-                       profile.kernel - spared, profile.irqs_off)
+        ran = sum(profile.threads[tid] for tid in threads)
+        return Figures(seen / ran, file.kept, profile.kernel - spared,
+                       profile.irqs_off)
 
 
 def keeping(name: str, kernel: str, cases: list[Case]) -> list[Figures]:

@@ -3,12 +3,14 @@
  * A QEMU plugin that counts instructions, for use with -icount. DIR/profile gets
  * a line of totals, then "ADDRESS VISITS INSTRUCTIONS" for each block that ran.
  * DIR/threads gets "TID INSTRUCTIONS" for what each thread completed in user
- * space, which is what a trace of it should hold.
+ * space, outside the vDSO, which is what the host should decode from its trace.
  *
  * If DIR/memcpy holds that function's address, the totals are the bytes that
  * modules gave it to copy, and the most instructions in a row with interrupts
  * off. Otherwise they are 0, and it runs faster.
  */
+#define _GNU_SOURCE
+#include <elf.h>
 #include <inttypes.h>
 
 #include "follow.h"
@@ -17,6 +19,8 @@
 #define KERNEL_IMAGE	0xffff800080000000
 #define PSR_I		0x80
 #define MAX_TID		32768
+#define PAGE		4096
+#define VDSO_NAME	"linux-vdso.so"
 
 struct block {
 	uint64_t address, length, visits, executed;
@@ -73,13 +77,22 @@ static void on_user_instruction(unsigned int index, void *data)
 	thread->last_address = instruction->address;
 }
 
+/* QEMU reuses a block wherever its page is mapped, so its address tells nothing. */
+static bool is_in_vdso(struct qemu_plugin_insn *insn)
+{
+	void *page = (void *)((uintptr_t)qemu_plugin_insn_haddr(insn) & -PAGE);
+
+	return page && !memcmp(page, ELFMAG, SELFMAG) &&
+	       memmem(page, PAGE, VDSO_NAME, strlen(VDSO_NAME));
+}
+
 static void hook_instruction(struct qemu_plugin_insn *insn, struct block *block,
 			     qemu_plugin_u64 followed)
 {
 	qemu_plugin_vcpu_udata_cb_t callback = on_instruction;
 	void *data = block;
 
-	if (block->address < KERNEL) {
+	if (block->address < KERNEL && !is_in_vdso(insn)) {
 		struct instruction instruction = { qemu_plugin_insn_vaddr(insn), block };
 
 		callback = on_user_instruction;
