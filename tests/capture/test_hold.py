@@ -130,7 +130,7 @@ def test_the_share_that_is_lost(lab):
     assert "set the term hold=1" in said
     kept = sum(map(len, lab.calls())) / sum(map(len, LONG))
     for text in (said, lab.perf("report", "--stdio").stderr):
-        share = re.search(r"about ([\d.]+)% of the trace is missing", text)
+        share = re.search(r" ([\d.]+)% of the trace is missing", text)
         assert share, text
         assert float(share[1]) / 100 == pytest.approx(1 - kept, abs=0.1)
 

@@ -39,7 +39,8 @@ def test_trace_goes_to_the_etr(lab, mode):
 def test_a_thread_moves_between_etms_that_stay_on(lab):
     """Within a shared sink, perf goes by the order in which trace arrived."""
     visits = tour([0, 1, 2, 3] * 8)
-    lab.record(f"-e cs_etm//u -a call-order {visits}")
+    # A drain may cost the other CPUs some trace.
+    lab.record(f"-e cs_etm/drain=0/u -a call-order {visits}")
     assert lab.calls() == [steps(visits)]
 
 
