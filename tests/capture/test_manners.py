@@ -26,6 +26,7 @@ def test_an_idle_cpu_is_left_asleep(lab):
     assert 0 < interrupts(after) - interrupts(before) < 2000
 
 
+@pytest.mark.on("7.3")
 def test_the_whole_system_does_not_feed_on_itself(lab):
     def size(seconds):
         lab.record(f"-e cs_etm// -a -o /tmp/all sleep {seconds}")
