@@ -94,7 +94,8 @@ PLANTED = {
     "a buffer changes under an event": ([
         ("etm-perf-session.c", "if (data == session->data) {",
          "if (data && !WARN_ON(data != session->data)) {"),
-        ("etm-perf.c", "\tetm_session_forget(event_data);\n", ""),
+        ("etm-perf-session.c", "smp_load_acquire(&session->data) == data",
+         "false"),
     ], "stray-write|WARNING.*etm_session_begin"),
     "the owner is a thread": ([
         ("etm-perf.h", "etm_perf_private(event)->owner->id",
