@@ -26,13 +26,11 @@ def test_an_idle_cpu_is_left_asleep(lab):
     assert 0 < interrupts(after) - interrupts(before) < 2000
 
 
-@pytest.mark.on("7.3")
 def test_the_whole_system_does_not_feed_on_itself(lab):
-    def size(seconds):
-        lab.record(f"-e cs_etm// -a -o /tmp/all sleep {seconds}")
-        return int(lab.out("stat -c %s /tmp/all; rm /tmp/all"))
-
-    assert size(3) < 2 * size(0.5)
+    """The program gives perf some megabytes to write, and then all is idle."""
+    said = lab.run("""perf record -N -o /tmp/all --max-size=24M -e cs_etm// -a \\
+        sh -c 'busy 300000; sleep 3'; rm /tmp/all""").stderr
+    assert 3 < float(re.search(r"wrote ([\d.]+) MB", said)[1]) < 20
 
 
 def record_to_a_disk(lab, kib, rounds):

@@ -172,6 +172,15 @@ static enum hrtimer_restart etm_drain_timer(struct hrtimer *timer)
 	return HRTIMER_RESTART;
 }
 
+/*
+ * A time in the past would go ahead of a timer that is due, and put off its interrupt.
+ * A CPU that idles or switches again at once would then never take that interrupt.
+ */
+static void etm_drain_arm(struct etm_session *session, ktime_t when)
+{
+	hrtimer_start(&session->timer, max(when, ktime_get()), HRTIMER_MODE_ABS_PINNED_HARD);
+}
+
 /**
  * etm_drain_start() - watch the sink of a session until that stops
  * @session: A session that has just started, of an event with the drain term.
@@ -200,7 +209,7 @@ void etm_drain_start(struct etm_session *session)
 		session->synced = sink->drain.count;
 	}
 
-	hrtimer_start(&session->timer, next, HRTIMER_MODE_ABS_PINNED_HARD);
+	etm_drain_arm(session, next);
 }
 
 static void etm_drain_set_asleep(struct etm_session *session, bool asleep)
@@ -232,7 +241,7 @@ static void etm_drain_idle(void *ignored, unsigned int state, unsigned int cpu)
 		etm_drain_set_asleep(session, true);
 	} else if (state == PWR_EVENT_EXIT && session->asleep) {
 		etm_drain_set_asleep(session, false);
-		hrtimer_start_expires(&session->timer, HRTIMER_MODE_ABS_PINNED_HARD);
+		etm_drain_arm(session, hrtimer_get_expires(&session->timer));
 	}
 }
 
