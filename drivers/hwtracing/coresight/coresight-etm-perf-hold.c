@@ -39,9 +39,10 @@
 #define HOLD_MAX_NAP_NS		(500 * NSEC_PER_MSEC)
 /*
  * A time slice also puts about 150 bytes in the reader's other ring, which we cannot
- * see. If each takes this much of the AUX area, a quarter as much is enough there.
+ * see. The reader may free a whole AUX area between two reads of that ring. If each
+ * slice takes this much of the area, a ring a quarter as large has room to spare.
  */
-#define HOLD_SLICE_SIZE		512
+#define HOLD_SLICE_SIZE		768
 
 /*
  * A hold begins where nothing can be allocated, and may outlive its event. So
