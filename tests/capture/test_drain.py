@@ -62,8 +62,9 @@ def test_zerocopy_wraps(lab, etr, snapshot):
 
 
 def test_a_snapshot_with_both(lab):
+    """The area has room for a fifth of the trace, and most of it is used."""
     share, *_ = shares(lab, "drain,zerocopy", 1, f"{SMALL} -Se")
-    assert 0.02 < share < 0.6
+    assert 0.07 < share < 0.6
 
 
 @pytest.mark.parametrize("terms", TERMS)

@@ -11,6 +11,7 @@
 #include <linux/dma-mapping.h>
 #include <linux/minmax.h>
 #include <linux/perf_event.h>
+#include <linux/sizes.h>
 #include <linux/slab.h>
 
 #include "coresight-tmc-mode.h"
@@ -95,6 +96,7 @@ static int tmc_etr_zerocopy_start(struct etr_perf_buffer *etr_perf,
 	unsigned long limit = snapshot ? head + 2 * etr_buf->size :
 			      round_down(handle->head + handle->size, align);
 	unsigned long run = tmc_etr_run_length(etr_buf, head), size, given;
+	unsigned long scrap = clamp_t(unsigned long, SZ_64K, etr_buf->size / 16, etr_buf->size / 4);
 	struct etr_window *window = &etr_buf->window;
 
 	if (running)
@@ -102,8 +104,8 @@ static int tmc_etr_zerocopy_start(struct etr_perf_buffer *etr_perf,
 	if ((long)(limit - head) <= 0)
 		return -ENOBUFS;
 
-	/* The last scrap of a run would soon wrap. */
-	if (run < etr_buf->size / 16 && limit - head > run + etr_buf->size / 16) {
+	/* The last scrap of a run would wrap before a timer could drain it. */
+	if (run < scrap && limit - head > run + scrap) {
 		head += run;
 		run = tmc_etr_run_length(etr_buf, head);
 	}
