@@ -34,9 +34,10 @@ def switching(lab):
 
 
 def test_the_path_is_given_up_after_a_tick(lab, switching):
+    """The shell writes last, as the threads may run while it waits to."""
     assert lab.out(f"""{ABOVE} 'sleep 0.003
+        read before <$D/etm0/active_sink
         end=$((${{EPOCHREALTIME/.}} + 25000))
-        read sink <$D/etm0/active_sink; echo "[$sink]"
         while ((${{EPOCHREALTIME/.}} < end)); do :; done
-        read sink <$D/etm0/active_sink; echo "[$sink]"'""").split() == [
-            "[tmc_etr0]", "[]"]
+        read after <$D/etm0/active_sink
+        echo "[$before] [$after]"'""") == "[tmc_etr0] []"

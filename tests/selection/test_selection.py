@@ -36,8 +36,8 @@ def check(lab, choices):
     """The choices are these, and trace arrives there."""
     assert lab.choices() == dict(enumerate(choices))
     visits = tour(range(len(choices)))
-    lab.record(f"-e cs_etm//u --per-thread call-order {visits}")
-    assert lab.calls() == [steps(visits)]
+    said = lab.record(f"-e cs_etm//u --per-thread call-order {visits}").stderr
+    assert lab.calls() == [steps(visits)], said
     assert lab.sinks_used() == {n: sink for n, (sink, _) in enumerate(choices)}
 
 
