@@ -92,24 +92,36 @@ def same_length(a, i, b, j):
     return length
 
 
-def rejoin(ran, i, seen, j):
-    """Where the trace goes on: a match that is long, or lasts to a module"""
+def rejoin(ran, i, seen, j, ends):
+    """Where the trace goes on: a match that is long, or lasts to a gap"""
     while j < len(seen):
         i = ran.index(seen[j], i + 1)
         length = same_length(ran, i, seen, j)
-        if length > 200 or ran[i + length] in MODULES:
+        if length > 200 or j + length in ends:
             return i
     return len(ran)
 
 
-def compare(thread, seen):
+def without_marks(marked):
+    """A trace that was decoded with its gaps, and the places of those"""
+    seen, ends, start = array("Q"), set(), 0
+    marked.append(0)
+    while start < len(marked):
+        end = marked.index(0, start)
+        seen += marked[start:end]
+        ends.add(len(seen))
+        start = end + 1
+    return seen, ends
+
+
+def compare(thread, seen, ends=()):
     """Count the instructions that agree, and each kind of difference.
 
     faulted   The log has an instruction that raised a fault, and so did not
               execute; the trace rightly does not.
     trapped   The same, but the kernel emulated it, like ld.so's read of MIDR.
-    module    From a call to a module, whose code perf takes for user space's,
-              to a return. The CoreSight drivers stop the ETM in these.
+    off       Kernel code from where a CoreSight driver stopped the ETM to where
+              one started it. perf must have marked a gap there, in `ends`.
 
     Any other difference fails.
     """
@@ -138,10 +150,10 @@ def compare(thread, seen):
 
         where = (f"at {i}/{len(ran)}, ran {list(map(hex, ran[i - 2:i + 4]))}"
                  f" but saw {list(map(hex, seen[j - 2:j + 4]))}")
-        assert ran[i] in MODULES, where
-        resume = rejoin(ran, i, seen, j)
+        assert j in ends and ran[i] in MODULES, where
+        resume = rejoin(ran, i, seen, j, ends)
         assert min(ran[i:resume]) >= KERNEL, where
-        counts["module"] += resume - i
+        counts["off"] += resume - i
         i = resume
 
 
@@ -186,10 +198,12 @@ def shares(lab, threads):
 
 def check(lab, options, program, kernel=False):
     threads = record(lab, options, program, kernel)
-    decoded, counts = decode(lab), Counter()
+    decoded, counts = decode(lab, "b" if kernel else ""), Counter()
     # Newer threads are logged too, but those of the shell are not traced.
     for tid in threads.keys() & decoded.keys():
-        counts += compare(threads[tid], decoded[tid]) + Counter(threads=1)
+        counts += compare(threads[tid], *without_marks(decoded[tid]))
+        counts += Counter(threads=1, modules=sum(
+            map(MODULES.__contains__, decoded[tid] if kernel else ())))
     print(options, program, dict(counts))
     assert counts["equal"], "no thread is in both the log and the trace"
     return counts

@@ -73,9 +73,8 @@ def expect_stalls(lab):
 
 def test_stalling_keeps_it_all(lab, slow_bus):
     with expect_stalls(lab):
-        counts = exact.check(lab, "-e cs_etm/stall=8,nooverflow/u --per-thread",
-                             "busy 100000")
-    assert "module" not in counts
+        exact.check(lab, "-e cs_etm/stall=8,nooverflow/u --per-thread",
+                    "busy 100000")
 
 
 def test_stalling_from_sysfs(lab, slow_bus):

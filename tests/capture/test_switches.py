@@ -21,7 +21,7 @@ def test_the_links_are_left_alone(lab, terms):
     before = lab.count("funnel*:accesses")
     counts = exact.check(lab, f"-e cs_etm/{terms}/u --per-thread",
                          "busy -s 1000")
-    assert counts["equal"] > 100_000 and "module" not in counts
+    assert counts["equal"] > 100_000
     assert lab.count("funnel*:accesses") - before < 5000
 
 

@@ -23,7 +23,6 @@ def lab(boot, request):
 def test_ten_million_instructions(lab):
     counts = exact.check(lab, "-e cs_etm//u --per-thread -m ,4M", "busy 340000")
     assert counts["equal"] > 10_000_000
-    assert "module" not in counts
 
 
 @pytest.mark.parametrize("terms", [
@@ -33,19 +32,17 @@ def test_signals_faults_and_moves(lab, terms):
     counts = exact.check(lab, f"-e cs_etm/{terms}/u --per-thread",
                          f"call-order {order(terms, 2000, 'aabbccsfk')}1k2s")
     assert counts["equal"] > 100_000
-    assert "module" not in counts
 
 
 def test_threads_on_several_cpus(lab):
     counts = exact.check(lab, "-e cs_etm//u", "busy -t 3 20000")
     assert counts["threads"] == 3 and counts["equal"] > 1_500_000
-    assert "module" not in counts
 
 
 def test_the_kernel(lab):
     counts = exact.check(lab, "-e cs_etm// --per-thread --kcore",
                          f"call-order {order(0, 200, 'abcsfk')}1k2s", True)
-    assert counts["equal"] > 1_000_000 and counts["module"]
+    assert counts["equal"] > 1_000_000 and counts["modules"] > 1000
 
 
 def test_an_address_filter(lab):

@@ -55,6 +55,9 @@ static const struct {
 		"a shared sink was drained",
 		"The other CPUs may lose a little each time.",
 	},
+	[CS_ETM_LOSS_CODE] = {
+		"the code could not be read",
+	},
 };
 
 /* Some files have the reason in the byte that is meant for the trace's format. */

@@ -19,6 +19,13 @@
 #include "event.h"
 #include "session.h"
 
+/* Nothing can read ahead in compressed records either. */
+bool cs_etm_spool__is_needed(struct perf_session *session)
+{
+	return perf_data__is_pipe(session->data) ||
+	       perf_header__has_feat(&session->header, HEADER_COMPRESSED);
+}
+
 static void *extend(struct cs_etm_spool *spool, u64 size)
 {
 	void *data;
@@ -50,6 +57,10 @@ int cs_etm_spool__add(struct cs_etm_spool *spool, struct perf_session *session,
 	    type != PERF_RECORD_AUXTRACE)
 		return 0;
 
+	/* A file's own index gives places in the file. */
+	if (!offset)
+		auxtrace_index__free(&session->auxtrace_index);
+
 	copy = extend(spool, event->header.size);
 	if (!copy)
 		return -ENOMEM;
@@ -75,6 +86,7 @@ int cs_etm_spool__add(struct cs_etm_spool *spool, struct perf_session *session,
 int cs_etm_spool__replay(struct cs_etm_spool *spool, struct perf_session *session,
 			 int (*read_ahead)(struct perf_session *session))
 {
+	u64 offset = session->header.data_offset, size = session->header.data_size;
 	int err;
 
 	if (!spool->size)
@@ -95,7 +107,8 @@ int cs_etm_spool__replay(struct cs_etm_spool *spool, struct perf_session *sessio
 	err = read_ahead(session);
 
 	session->one_mmap = false;
-	session->header.data_size = 0;
+	session->header.data_offset = offset;
+	session->header.data_size = size;
 
 	return err;
 }

@@ -6,6 +6,7 @@
 #ifndef INCLUDE__UTIL_PERF_CS_ETM_SPOOL_H__
 #define INCLUDE__UTIL_PERF_CS_ETM_SPOOL_H__
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct perf_session;
@@ -17,6 +18,7 @@ struct cs_etm_spool {
 	size_t room;
 };
 
+bool cs_etm_spool__is_needed(struct perf_session *session);
 int cs_etm_spool__add(struct cs_etm_spool *spool, struct perf_session *session,
 		      union perf_event *event);
 int cs_etm_spool__replay(struct cs_etm_spool *spool, struct perf_session *session,

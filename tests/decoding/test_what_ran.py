@@ -1,0 +1,207 @@
+# SPDX-License-Identifier: GPL-2.0
+"""perf shows what ran, or a gap and its cause, where stock perf does not."""
+
+import re
+import shutil
+import subprocess
+from collections import Counter
+from itertools import groupby
+
+import pytest
+
+from harness.building import kernel
+from lab import guest_files, order
+
+# It calls NAME() 1,000 times, and then runs its arguments.
+CHAIN = """
+    #include <unistd.h>
+    __attribute__((noipa)) void NAME(void) { }
+    int main(int argc, char **argv)
+    {
+        for (int i = 0; i < 1000; i++)
+            NAME();
+        return argc > 1 && execvp(argv[1], argv + 1);
+    }"""
+# It calls each library 100 times. With an argument, it sleeps between them.
+PLUGINS = """
+    #include <dlfcn.h>
+    #include <unistd.h>
+    static void use(const char *file, const char *name, int nap)
+    {
+        void *library = dlopen(file, RTLD_NOW);
+        int (*call)(int) = dlsym(library, name);
+        if (nap)
+            usleep(1000);
+        for (int i = 0; i < 100; i++)
+            call(i);
+        dlclose(library);
+        if (nap)
+            usleep(1000);
+    }
+    int main(int argc, char **argv)
+    {
+        use("/share/apple.so", "apple", argc > 1);
+        use("/share/berry.so", "berry", argc > 1);
+    }"""
+# It calls a RET of its own making, and the vDSO.
+JIT = """
+    #include <sys/mman.h>
+    #include <time.h>
+    int main(void)
+    {
+        unsigned int *code = mmap(0, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+                                  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        *code = 0xd65f03c0;
+        __builtin___clear_cache(code, code + 1);
+        for (int i = 0; i < 7; i++)
+            ((void (*)(void))code)();
+        return clock_gettime(CLOCK_MONOTONIC, &(struct timespec) { });
+    }"""
+
+
+def cc(path, source, *options):
+    subprocess.run([f"{kernel.CROSS}gcc", "-O1", "-xc", "-", "-o", path,
+                    *options], input=source, text=True, check=True)
+
+
+@pytest.fixture(scope="module")
+def lab(boot):
+    with boot("juno", icount=True) as lab:
+        for name in ("one", "two"):
+            cc(lab.share / f"runs-{name}", CHAIN, "-static", f"-DNAME={name}")
+        for name in ("apple", "berry"):
+            cc(lab.share / f"{name}.so", f"int {name}(int x) {{ return x; }}",
+               "-shared", "-fPIC")
+        cc(lab.share / "plugins", PLUGINS)
+        cc(lab.share / "jit", JIT)
+        root = lab.share / "root"
+        shutil.copytree(guest_files(), root, symlinks=True)
+        (root / "share").symlink_to(lab.share)
+        yield lab
+
+
+def script(lab, itrace, fields, *words, **options):
+    return lab.perf("script", "--symfs=root", f"--itrace={itrace}", "-F",
+                    fields, *words, symfs=False, **options)
+
+
+def calls(lab, names, **options):
+    """Each run of calls to one of these: (the thread's name, callee, count)"""
+    text = script(lab, "b", "comm,ip,addr,sym,symoff", **options).stdout
+    found = re.findall(rf"(?m)^ *(\S+) .*=> +\w+ ({names})\+0x0$", text)
+    return [(*call, len(list(run))) for call, run in groupby(found)]
+
+
+ONE, TWO = ("runs-one", "one", 1000), ("runs-two", "two", 1000)
+
+
+@pytest.mark.parametrize("options", ["", "--per-thread", "-a", "-z", "-C 2"])
+def test_a_chain_of_execs(lab, options):
+    """The programs have the same addresses, and the same entry point."""
+    pin = "taskset -c 2" if options == "-C 2" else ""
+    lab.record(f"-e cs_etm//u {options} {pin} "
+               "./runs-one ./runs-two ./runs-one ./runs-two")
+    assert calls(lab, "one|two") == [ONE, TWO] * 2
+    assert calls(lab, "one|two", stock=True, check=False) != [ONE, TWO] * 2
+
+
+def test_forks_and_execs_without_random_addresses(lab):
+    """Each child runs the shell's code, where its program will be."""
+    orders = [order(seed, 300, "abc") for seed in range(3)]
+    lab.record("-e cs_etm//u setarch -R sh -c '" +
+               " | ".join(f"call-order {each}" for each in orders) + "'")
+    assert sorted(lab.calls()) == sorted(orders)
+    result = script(lab, "i1i", "comm,tid,ip,dso")
+    assert "mapping" not in result.stderr
+    programs = set(re.findall(r"(?m)^ *(\S+) +(\d+) .*/bin/(\S+)\)$",
+                              result.stdout))
+    assert Counter((name, file) for name, _, file in programs) == {
+        ("setarch", "setarch"): 1, ("sh", "dash"): 4,
+        ("call-order", "call-order"): 3}
+
+
+@pytest.mark.parametrize("options", ["", "--per-thread"])
+def test_two_libraries_at_one_address(lab, options):
+    lab.record(f"-e cs_etm//u {options} ./plugins sleep")
+    wanted = [("plugins", "apple", 100), ("plugins", "berry", 100)]
+    assert calls(lab, "apple|berry") == wanted
+    assert calls(lab, "apple|berry", stock=True) != wanted
+
+
+def test_two_libraries_in_one_piece_of_trace(lab):
+    """It never sleeps, so nothing says when the second came."""
+    lab.run("""cp -r /share/{plugins,*.so} /tmp
+        for each in apple berry; do mount --bind /tmp/$each.so $each.so; done
+        chrt -f 1 /tmp/plugins
+        perf record -N -e cs_etm//u --per-thread chrt -f 1 /tmp/plugins
+        umount apple.so berry.so""")
+    assert not calls(lab, "apple|berry")
+    assert "in a mapping that changed" in script(lab, "b", "ip").stderr
+
+
+@pytest.mark.parametrize("options", ["-C 2", "--tail-synthesize"])
+def test_a_program_that_starts_unseen(lab, options):
+    visits = "2" + order(0, 20, "abc")
+    lab.record(f"-e cs_etm//u {options} taskset -c 0 call-order {visits}")
+    assert lab.calls() == [visits[1:]]
+
+
+def test_code_that_is_in_no_file(lab):
+    lab.record("-e cs_etm//u ./jit")
+    result = script(lab, "be", "flags,ip,addr,sym")
+    assert re.search(r"\b[78] gaps .* not a file's", result.stderr)
+    assert "in [vdso]" in result.stderr
+    assert result.stdout.count("the code could not be read") >= 8
+    assert not re.search(r"call +\w+ main => +\w+ main$", result.stdout, re.M)
+
+
+def test_the_vdso_comes_with_the_recording(lab):
+    lab.run("HOME=/share perf record -e cs_etm//u ./jit")
+    result = lab.perf("script", "--itrace=b", "-F", "ip,dso", symfs=False)
+    assert "([vdso])" in result.stdout and "vdso" not in result.stderr
+
+
+@pytest.mark.parametrize("source, cause", [
+    (None, "is missing"), (CHAIN.replace("1000", "i + 9"), "has changed")],
+    ids=["deleted", "rebuilt"])
+def test_a_program_that_has_gone(lab, source, cause):
+    path = lab.share / "gone"
+    shutil.copy(lab.share / "runs-one", path)
+    lab.record("--buildid-mmap -e cs_etm//u ./gone")
+    path.unlink()
+    if source:
+        cc(path, source, "-static", "-DNAME=one")
+    result = script(lab, "i1i", "ip")
+    assert f"in /share/gone. The file {cause}" in result.stderr
+    assert not result.stdout
+
+
+@pytest.fixture(scope="module")
+def short(lab):
+    lab.record("-e cs_etm//u -o short.data call-order abc")
+    return lambda *words, **options: script(
+        lab, *words, "-i", "short.data", **options)
+
+
+def test_a_period_of_0_is_each_instruction(short):
+    """--insn-trace asks for this."""
+    each = short("i1i", "ip").stdout
+    assert short("i0ns", "ip", timeout=60).stdout == each != ""
+
+
+def test_a_stub_jumps(short):
+    flags = re.findall(r"(?m)^ +(\w+) +\w+ \S+@plt ",
+                       short("b", "flags,ip,addr,sym").stdout)
+    assert set(flags) - {"int", "hw", "tr"} == {"jmp"}
+
+
+def test_the_first_samples_are_skipped(short):
+    assert (short("bs100", "ip").stdout.splitlines() ==
+            short("b", "ip").stdout.splitlines()[100:])
+
+
+@pytest.mark.parametrize("letter", "yqdGL")
+def test_a_letter_with_no_effect_is_refused(short, letter):
+    result = short(f"b{letter}", "ip", check=False)
+    assert result.returncode
+    assert f"--itrace={letter} cannot be used" in result.stderr

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Whether the code that ran can be read, and the gaps where it could not
+ *
+ * Trace says only which way each branch went. Read against other code, it still
+ * decodes, and shows a flow that never was.
+ */
+
+#include <inttypes.h>
+#include <limits.h>
+#include <linux/perf_event.h>
+#include <linux/zalloc.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "build-id.h"
+#include "cs-etm-code.h"
+#include "debug.h"
+#include "dso.h"
+#include "env.h"
+#include "intlist.h"
+#include "machine.h"
+#include "map.h"
+#include "symbol.h"
+#include "vdso.h"
+
+struct cs_etm_file {
+	struct dso *dso;
+	/* Why what this machine has by that name must not be used, or NULL */
+	const char *fault;
+	u64 gaps;
+};
+
+static bool runs_the_same_kernel(const struct perf_env *env)
+{
+	struct utsname here;
+
+	return env && env->os_release && env->arch && !uname(&here) &&
+	       !strcmp(env->os_release, here.release) && !strcmp(env->arch, here.machine);
+}
+
+static bool is_in_no_file(const struct dso *dso)
+{
+	return is_perf_pid_map_name(dso__long_name(dso)) || is_anon_memory(dso__long_name(dso));
+}
+
+static bool has_changed(struct dso *dso, struct machine *machine)
+{
+	struct build_id found = { };
+	char path[PATH_MAX];
+
+	/* To open it is to choose between the file itself and a copy. */
+	if (!dso__has_build_id(dso) || dso__data_size(dso, machine) <= 0 ||
+	    dso__read_binary_type_filename(dso, dso__binary_type(dso), machine->root_dir,
+					   path, sizeof(path)))
+		return false;
+
+	return filename__read_build_id(path, &found) > 0 && !dso__build_id_equal(dso, &found);
+}
+
+static const char *find_fault(struct dso *dso, struct machine *machine)
+{
+	/* The kernel fills in the targets of a module's calls as it loads it. */
+	if (dso__kernel(dso))
+		return !dso__is_kcore(dso) &&
+		       is_kernel_module(dso__long_name(dso), PERF_RECORD_MISC_KERNEL) ?
+		       "A module's file is not the code that ran. Record with --kcore." : NULL;
+
+	/* With no build ID to go by, perf has taken its own. */
+	if (dso__is_vdso(dso) && !dso__has_build_id(dso) && !runs_the_same_kernel(machine->env))
+		return "It is another kernel's. Record without -N, and bring it with perf archive.";
+
+	return has_changed(dso, machine) ? "The file has changed since the recording." : NULL;
+}
+
+static struct cs_etm_file *find_file(struct cs_etm_code *code, struct machine *machine,
+				     struct dso *dso)
+{
+	struct cs_etm_file *file;
+	struct int_node *node;
+
+	if (!code->files)
+		code->files = intlist__new(NULL);
+
+	node = code->files ? intlist__findnew(code->files, (unsigned long)RC_CHK_ACCESS(dso)) : NULL;
+	if (!node || node->priv)
+		return node ? node->priv : NULL;
+
+	file = zalloc(sizeof(*file));
+	if (file) {
+		file->dso = dso__get(dso);
+		file->fault = find_fault(dso, machine);
+	}
+
+	node->priv = file;
+	return file;
+}
+
+/* @map must have been loaded. */
+bool cs_etm_code__is_what_ran(struct cs_etm_code *code, struct machine *machine, struct map *map)
+{
+	struct cs_etm_file *file = find_file(code, machine, map__dso(map));
+
+	return file && !file->fault;
+}
+
+/*
+ * Count a gap in @map, which may be NULL, and return whether it is a new one.
+ * @last is NULL if code has been decoded since the last call, and is otherwise
+ * what that call left in it.
+ */
+bool cs_etm_code__note_gap(struct cs_etm_code *code, struct machine *machine, struct map *map,
+			   bool doubtful, const void **last)
+{
+	struct cs_etm_file *file = map ? find_file(code, machine, map__dso(map)) : NULL;
+	u64 *gaps = file ? &file->gaps : &code->unmapped;
+
+	if (doubtful && !is_in_no_file(map__dso(map)))
+		gaps = &code->doubtful;
+	if (*last == gaps)
+		return false;
+
+	*last = gaps;
+	++*gaps;
+	return true;
+}
+
+static void report(u64 gaps, const char *where, const char *why)
+{
+	if (gaps)
+		pr_warning("cs_etm: %" PRIu64 " gap%s where the code could not be read, in %s. %s\n",
+			   gaps, gaps == 1 ? "" : "s", where, why);
+}
+
+static void report_file(const struct cs_etm_file *file)
+{
+	const char *name = dso__is_vdso(file->dso) ? dso__short_name(file->dso) :
+						     dso__long_name(file->dso);
+
+	if (file->fault)
+		report(file->gaps, name, file->fault);
+	else if (dso__kernel(file->dso))
+		report(file->gaps, name, "Record with --kcore, or give the kernel with --vmlinux.");
+	else if (is_in_no_file(file->dso))
+		report(file->gaps, "memory that is not a file's", "The program made that code as it ran.");
+	else
+		report(file->gaps, name, "The file is missing. See perf archive and --symfs.");
+}
+
+/* Print a line for each file that had gaps. */
+void cs_etm_code__report(const struct cs_etm_code *code)
+{
+	struct int_node *node;
+
+	report(code->unmapped, "no known mapping", "The recording does not say what was there.");
+	report(code->doubtful, "a mapping that changed",
+	       "Two files were at one address in turn, and the trace does not say when.");
+	if (!code->files)
+		return;
+
+	intlist__for_each_entry(node, code->files) {
+		if (node->priv)
+			report_file(node->priv);
+	}
+}
+
+void cs_etm_code__exit(struct cs_etm_code *code)
+{
+	struct cs_etm_file *file;
+	struct int_node *node;
+
+	if (!code->files)
+		return;
+
+	intlist__for_each_entry(node, code->files) {
+		file = node->priv;
+		if (file)
+			dso__put(file->dso);
+		free(file);
+	}
+	intlist__delete(code->files);
+}

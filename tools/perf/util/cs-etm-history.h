@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The names and mappings that each task has had
+ */
+
+#ifndef INCLUDE__UTIL_PERF_CS_ETM_HISTORY_H__
+#define INCLUDE__UTIL_PERF_CS_ETM_HISTORY_H__
+
+#include <linux/list.h>
+#include <linux/types.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "cs-etm.h"
+
+struct cs_etm_space;
+struct intlist;
+struct machine;
+struct map;
+struct perf_sample;
+union perf_event;
+
+/* Time is counted in ticks, one for each record, as a record may have no other. */
+struct cs_etm_span {
+	u64 after;
+	u64 before;
+};
+
+/**
+ * struct cs_etm_life - a task between one fork, exec or new name and the next
+ * @later:	The next.
+ * @begin:	The tick of its record.
+ * @space:	Its mappings, which other lives may share.
+ * @name:	The task's name.
+ * @unplaced:	On the history's list, if it is an exec whose @start is sought.
+ * @start:	Where in the trace the new program's first instruction is, if known.
+ */
+struct cs_etm_life {
+	struct cs_etm_life *later;
+	u64 begin;
+	struct cs_etm_space *space;
+	char name[16];
+	struct list_head unplaced;
+	struct cs_etm_moment start;
+};
+
+struct cs_etm_task {
+	struct cs_etm_life *first, *last;
+	/* Each time that it came to another CPU */
+	struct cs_etm_move {
+		u64 tick;
+		int cpu;
+	} *moves;
+	size_t nr_moves, moves_room;
+};
+
+struct cs_etm_history {
+	struct machine *machine;
+	struct intlist *tasks;
+	struct cs_etm_space *spaces;
+	struct list_head unplaced;
+	u64 tick;
+	/* The last record, which the machine has yet to act on */
+	struct {
+		u32 type;
+		u16 misc;
+		bool dated;
+		pid_t pid, tid, ppid, ptid;
+		u64 start;
+	} last;
+};
+
+/* What is mapped at an address. With @doubtful, it is one of several. */
+struct cs_etm_mapped {
+	struct map *map;
+	bool doubtful;
+};
+
+int cs_etm_history__init(struct cs_etm_history *history, struct machine *machine);
+void cs_etm_history__exit(struct cs_etm_history *history);
+int cs_etm_history__note(struct cs_etm_history *history, const union perf_event *event,
+			 const struct perf_sample *sample);
+int cs_etm_history__catch_up(struct cs_etm_history *history);
+struct cs_etm_task *cs_etm_history__task(struct cs_etm_history *history, pid_t pid, pid_t tid);
+
+void cs_etm_task__narrow(const struct cs_etm_task *task, int cpu, struct cs_etm_span *span);
+bool cs_etm_life__find(const struct cs_etm_life *life, struct cs_etm_span span, u64 address,
+		       struct cs_etm_mapped *mapped);
+u64 cs_etm_life__entry(const struct cs_etm_life *life, struct machine *machine);
+
+#endif

@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Placing trace among the records of forks, execs and mappings
+ *
+ * The trace's clock is seldom the kernel's, and may be off. But the trace in an AUX
+ * record was made after the sink's previous record, and before its own. A mapping
+ * from before that span is certain. If two share an address during it, the code
+ * there is in doubt, and is not decoded.
+ *
+ * An exec can be placed exactly, as the new program starts at an address that its
+ * file gives. The blocks around each exec are searched for that address first. The
+ * decoder needs no code to do that.
+ */
+
+#include <errno.h>
+#include <linux/err.h>
+#include <linux/kernel.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "auxtrace.h"
+#include "cs-etm-timeline.h"
+#include "event.h"
+#include "hashmap.h"
+#include "intlist.h"
+#include "map.h"
+#include "maps.h"
+#include "sample.h"
+#include "thread.h"
+#include "util.h"
+
+/* The smallest page that a mapping can have */
+#define PAGE_BITS	12
+
+static int add_block(struct cs_etm_timeline *timeline, struct cs_etm_block block)
+{
+	if (realloc_array_as_needed(timeline->blocks, timeline->room, timeline->nr_blocks, NULL))
+		return -ENOMEM;
+
+	timeline->blocks[timeline->nr_blocks++] = block;
+	return 0;
+}
+
+/* Call this with every record, before the machine gets it. */
+int cs_etm_timeline__note(struct cs_etm_timeline *timeline, const union perf_event *event,
+			  const struct perf_sample *sample)
+{
+	int err = cs_etm_history__note(&timeline->history, event, sample);
+	long end;
+
+	if (err || event->header.type != PERF_RECORD_AUX || !event->aux.aux_size)
+		return err;
+
+	end = event->aux.aux_offset;
+	if (!(event->aux.flags & PERF_AUX_FLAG_OVERWRITE))
+		end += event->aux.aux_size;
+
+	err = add_block(timeline, (struct cs_etm_block) {
+		.span.before = timeline->history.tick,
+		.cpu = sample->cpu,
+		.tid = sample->tid,
+		.overlaps = event->aux.flags & PERF_AUX_FLAG_PARTIAL,
+	});
+
+	return err ?: hashmap__append(timeline->by_end, end, (long)timeline->nr_blocks - 1);
+}
+
+/* The number of the block that is in @buffer, or 0 */
+u32 cs_etm_timeline__block(struct cs_etm_timeline *timeline, const struct auxtrace_buffer *buffer,
+			   bool per_thread)
+{
+	long end = buffer->offset + buffer->size;
+	struct hashmap_entry *entry;
+	struct cs_etm_block *block;
+
+	hashmap__for_each_key_entry(timeline->by_end, entry, end) {
+		block = &timeline->blocks[entry->value];
+		if (per_thread ? block->tid == buffer->tid : block->cpu == buffer->cpu.cpu)
+			return entry->value;
+	}
+
+	return 0;
+}
+
+/* Tell the blocks of a queue where their bytes are. */
+void cs_etm_timeline__bind(struct cs_etm_timeline *timeline, struct cs_etm_queue *queue,
+			   struct list_head *buffers, unsigned long lane, bool per_thread)
+{
+	struct auxtrace_buffer *buffer;
+	u32 nr;
+
+	list_for_each_entry(buffer, buffers, list) {
+		nr = cs_etm_timeline__block(timeline, buffer, per_thread);
+		if (nr) {
+			timeline->blocks[nr].buffer = buffer;
+			timeline->blocks[nr].queue = queue;
+			timeline->blocks[nr].lane = lane;
+		}
+	}
+}
+
+/*
+ * Give the new blocks their spans, up to one in which a program may have started.
+ * Returns its number, or 0 when all have been done, or an error.
+ */
+int cs_etm_timeline__next_to_search(struct cs_etm_timeline *timeline)
+{
+	struct cs_etm_block *block, *previous;
+	struct cs_etm_life *exec;
+	struct int_node *lane;
+
+	while (timeline->dated + 1 < timeline->nr_blocks) {
+		block = &timeline->blocks[++timeline->dated];
+		if (!block->buffer)
+			continue;
+
+		lane = intlist__findnew(timeline->lanes, block->lane);
+		if (!lane)
+			return -ENOMEM;
+
+		previous = &timeline->blocks[(size_t)lane->priv];
+		block->follows = lane->priv ? previous->span.before : 0;
+		block->span.after = previous->overlaps ? previous->follows : block->follows;
+		lane->priv = (void *)timeline->dated;
+
+		exec = list_first_entry_or_null(&timeline->history.unplaced, struct cs_etm_life,
+						unplaced);
+		if (exec && exec->begin < block->span.before)
+			return timeline->dated;
+	}
+
+	return 0;
+}
+
+enum answer { NO, MAYBE, YES };
+
+static enum answer has_begun(const struct cs_etm_timeline *timeline, const struct cs_etm_life *life,
+			     struct cs_etm_moment now, struct cs_etm_span span)
+{
+	struct cs_etm_moment start = life->start;
+
+	if (life->begin > span.before)
+		return NO;
+	if (start.block && start.block == now.block)
+		return now.index >= start.index ? YES : NO;
+	if (start.block && now.block &&
+	    timeline->blocks[start.block].lane == timeline->blocks[now.block].lane)
+		return now.block > start.block ? YES : NO;
+
+	return life->begin <= span.after ? YES : MAYBE;
+}
+
+/* Set @view to @thread as it was on @cpu at @moment. */
+int cs_etm_timeline__view(struct cs_etm_timeline *timeline, struct thread *thread, int cpu,
+			  struct cs_etm_moment moment, struct cs_etm_view *view)
+{
+	struct cs_etm_task *task = cs_etm_history__task(&timeline->history, thread__pid(thread),
+							thread__tid(thread));
+	struct cs_etm_span span = timeline->blocks[moment.block].span;
+	struct cs_etm_life *oldest, *newest;
+	enum answer begun;
+
+	if (!task)
+		return -ENOMEM;
+
+	cs_etm_task__narrow(task, cpu, &span);
+	oldest = task->first;
+	for (newest = oldest; newest->later; newest = newest->later) {
+		begun = has_begun(timeline, newest->later, moment, span);
+		if (begun == NO)
+			break;
+		if (begun == YES)
+			oldest = newest->later;
+	}
+
+	if (oldest != view->oldest || newest != view->newest ||
+	    memcmp(&span, &view->span, sizeof(span)))
+		*view = (struct cs_etm_view) { .oldest = oldest, .newest = newest, .span = span };
+	view->moment = moment;
+
+	return 0;
+}
+
+#define for_each_life(life, view) \
+	for (life = (view)->oldest; life != (view)->newest->later; life = life->later)
+
+/* The thread ran user code at @address. Was that the start of a program? */
+void cs_etm_view__search(struct cs_etm_view *view, struct machine *machine, u64 address)
+{
+	struct cs_etm_life *life;
+
+	for_each_life(life, view) {
+		if (!memcmp(&life->start, &view->moment, sizeof(life->start)))
+			return;
+		if (list_empty(&life->unplaced))
+			continue;
+
+		if (address == cs_etm_life__entry(life, machine)) {
+			life->start = view->moment;
+			list_del_init(&life->unplaced);
+			return;
+		}
+
+		/* Its start was not traced. */
+		if (life->begin <= view->span.after)
+			list_del_init(&life->unplaced);
+	}
+}
+
+static struct cs_etm_page *find_page(struct cs_etm_view *view, u64 address)
+{
+	struct cs_etm_page *page = &view->pages[(address >> PAGE_BITS) % CS_ETM_VIEW_PAGES];
+	u64 last_byte = address | ((1 << PAGE_BITS) - 1);
+	struct cs_etm_life *life;
+
+	/* Made-up mappings, such as those for JIT code, can be smaller than a page. */
+	if (page->last_byte == last_byte && page->mapped.map &&
+	    address >= map__start(page->mapped.map) && address < map__end(page->mapped.map))
+		return page;
+
+	*page = (struct cs_etm_page) { .last_byte = last_byte, .life = view->newest };
+	for_each_life(life, view) {
+		if (cs_etm_life__find(life, view->span, address, &page->mapped))
+			page->life = life;
+	}
+
+	return page;
+}
+
+/* What was at a user address */
+struct cs_etm_mapped cs_etm_view__find(struct cs_etm_view *view, u64 address)
+{
+	return view->oldest ? find_page(view, address)->mapped : (struct cs_etm_mapped) { };
+}
+
+/*
+ * perf's tools look a sample up in its thread. So give @thread back the name that
+ * it had, and the mapping at @address.
+ */
+int cs_etm_view__show(struct cs_etm_view *view, struct thread *thread, u64 address)
+{
+	struct cs_etm_page *page;
+	struct map *now, *then;
+	int err = 0;
+
+	if (!view->oldest)
+		return 0;
+
+	page = find_page(view, address);
+	if (page->life->name[0] && strcmp(page->life->name, thread__comm_str(thread)))
+		err = thread__set_comm(thread, page->life->name, 0);
+
+	then = page->mapped.map;
+	if (err || !then)
+		return err;
+
+	now = maps__find(thread__maps(thread), address);
+	if (!now || !RC_CHK_EQUAL(map__dso(now), map__dso(then)) ||
+	    map__map_ip(now, address) != map__map_ip(then, address))
+		err = maps__fixup_overlap_and_insert(thread__maps(thread), then);
+
+	map__put(now);
+	return err;
+}
+
+static size_t hash_end(long end, void *ctx __maybe_unused)
+{
+	return end;
+}
+
+static bool same_end(long a, long b, void *ctx __maybe_unused)
+{
+	return a == b;
+}
+
+int cs_etm_timeline__init(struct cs_etm_timeline *timeline, struct machine *machine)
+{
+	struct hashmap *by_end = hashmap__new(hash_end, same_end, NULL);
+
+	if (IS_ERR(by_end))
+		return PTR_ERR(by_end);
+
+	timeline->by_end = by_end;
+	timeline->lanes = intlist__new(NULL);
+	if (!timeline->lanes)
+		return -ENOMEM;
+
+	return cs_etm_history__init(&timeline->history, machine) ?:
+	       add_block(timeline, (struct cs_etm_block) { .span.before = -1 });
+}
+
+void cs_etm_timeline__exit(struct cs_etm_timeline *timeline)
+{
+	cs_etm_history__exit(&timeline->history);
+	hashmap__free(timeline->by_end);
+	intlist__delete(timeline->lanes);
+	free(timeline->blocks);
+}
