@@ -192,7 +192,8 @@ def backported(project, tmp_path):
 
     stub = project.top / "patches/linux/one/6.12/grow-ours.patch"
     stub.parent.mkdir()
-    stub.write_text("---\nAdapts: drivers/core.c\n"
+    # As typed, it need not be in the form that export would write.
+    stub.write_text("---\nAdapts: drivers/core.c\nAdapts: drivers/core.c\n"
                     "Skips: -1+1 upstream line thirty\n")
     tree.assemble(old)
     edit(old.tree / "drivers/core.c", "line 30, once\n", "line thirty, once\n")

@@ -151,6 +151,12 @@ def alike(one: File | None, other: File | None) -> bool:
     return essence(one) == essence(other)
 
 
+def only_places(file: File | None) -> bool:
+    """A backport as it is first typed, which export puts in its own form"""
+    return bool(file and re.fullmatch(rb"---\n((Adapts|Skips): .*\n)*",
+                                      file.data))
+
+
 def merge(path: str, ours: File | None, old: File | None,
           new: File | None) -> File:
     """Join the tree's change to a file with one made in the repository."""
@@ -179,7 +185,7 @@ def export(project: Project) -> None:
         if alike(before, after) or alike(ours, after):
             continue
         # A file that no patch added yet went into the tree untracked.
-        untouched = alike(ours, before) or (
+        untouched = alike(ours, before) or only_places(ours) or (
             not before and not path.startswith("patches/"))
         updates[path] = (after if untouched
                          else merge(path, ours, before, after))
