@@ -2,6 +2,7 @@
 """Reading files on this machine: old, foreign, newer and damaged."""
 
 import os
+import re
 import struct
 import subprocess
 from pathlib import Path
@@ -82,6 +83,17 @@ def test_a_count_that_runs_past_the_header(tmp_path):
     ours, stock = (dump(tmp_path, data, stock=stock, check=False)
                    for stock in (False, True))
     assert ours.returncode >= 0 and "header" in ours.stderr
+    assert stock.returncode < 0
+
+
+def test_trace_from_a_cpu_that_has_no_id(tmp_path):
+    """One CPU's HW_ID record is turned into an ITRACE_START."""
+    data = bytearray(SAMPLES["6.12"].read_bytes())
+    data[re.search(rb"\x15\0{5}[\x28-\x38]\0", data).start()] = 12
+    (tmp_path / "perf.data").write_bytes(data)
+    ours, stock = (read("script", "-i", "perf.data", cwd=tmp_path, stock=stock,
+                        check=False) for stock in (False, True))
+    assert ours.returncode >= 0 and "damaged" in ours.stderr
     assert stock.returncode < 0
 
 

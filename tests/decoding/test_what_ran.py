@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 from collections import Counter
+from contextlib import contextmanager
 from itertools import groupby
 
 import pytest
@@ -40,8 +41,21 @@ PLUGINS = """
     }
     int main(int argc, char **argv)
     {
-        use("/share/apple.so", "apple", argc > 1);
-        use("/share/berry.so", "berry", argc > 1);
+        use("/tmp/apple.so", "apple", argc > 1);
+        use("/tmp/berry.so", "berry", argc > 1);
+    }"""
+# Its second thread runs the arguments.
+THREAD = """
+    #include <pthread.h>
+    #include <unistd.h>
+    static void *run(void *argv)
+    {
+        return (void *)(long)execv(*(char **)argv, argv);
+    }
+    int main(int argc, char **argv)
+    {
+        pthread_create(&(pthread_t) { 0 }, 0, run, argv + 1);
+        pause();
     }"""
 # It calls a RET of its own making, and the vDSO.
 JIT = """
@@ -64,19 +78,34 @@ def cc(path, source, *options):
                     *options], input=source, text=True, check=True)
 
 
-@pytest.fixture(scope="module")
-def lab(boot):
-    with boot("juno", icount=True) as lab:
-        for name in ("one", "two"):
-            cc(lab.share / f"runs-{name}", CHAIN, "-static", f"-DNAME={name}")
-        for name in ("apple", "berry"):
-            cc(lab.share / f"{name}.so", f"int {name}(int x) {{ return x; }}",
-               "-shared", "-fPIC")
-        cc(lab.share / "plugins", PLUGINS)
-        cc(lab.share / "jit", JIT)
+@contextmanager
+def with_programs(boot, board):
+    """They run from memory: to wait for a file would end each AUX record."""
+    with boot(board, icount=True) as lab:
         root = lab.share / "root"
         shutil.copytree(guest_files(), root, symlinks=True)
         (root / "share").symlink_to(lab.share)
+        out = root / "tmp"
+        out.mkdir()
+        for name in ("one", "two"):
+            cc(out / f"runs-{name}", CHAIN, "-static", f"-DNAME={name}")
+        for name in ("apple", "berry"):
+            cc(out / f"{name}.so", f"int {name}(int x) {{ return x; }}",
+               "-shared", "-fPIC", "-Wl,-z,max-page-size=4096")
+        cc(out / "thread", THREAD, "-static")
+        cc(out / "plugins", PLUGINS, "-Wl,-I/tmp/ld.so,-rpath=/tmp")
+        cc(out / "small", "int apple(int); int main(void) { apple(0); }",
+           "-Wl,-I/tmp/ld.so,-rpath=/tmp,-z,now", f"-L{out}", "-l:apple.so")
+        cc(out / "jit", JIT)
+        lab.run("""cp /lib/ld-linux-aarch64.so.1 root/tmp/ld.so
+            cp /lib/aarch64-linux-gnu/libc.so.6 root/tmp; cp root/tmp/* /tmp
+            chmod +x /tmp/ld.so""")
+        yield lab
+
+
+@pytest.fixture(scope="module")
+def lab(boot):
+    with with_programs(boot, "juno") as lab:
         yield lab
 
 
@@ -99,10 +128,24 @@ ONE, TWO = ("runs-one", "one", 1000), ("runs-two", "two", 1000)
 def test_a_chain_of_execs(lab, options):
     """The programs have the same addresses, and the same entry point."""
     pin = "taskset -c 2" if options == "-C 2" else ""
-    lab.record(f"-e cs_etm//u {options} {pin} "
-               "./runs-one ./runs-two ./runs-one ./runs-two")
+    lab.record(f"-e cs_etm//u {options} {pin} " +
+               "/tmp/runs-one /tmp/runs-two " * 2)
     assert calls(lab, "one|two") == [ONE, TWO] * 2
     assert calls(lab, "one|two", stock=True, check=False) != [ONE, TWO] * 2
+
+
+def test_execs_on_cpus_that_have_a_sink_each(boot):
+    """The task comes back to CPU 0, where its last AUX record is old."""
+    with with_programs(boot, "per-core") as lab:
+        lab.record("-e cs_etm//u " + "".join(
+            f"taskset -c {cpu} /tmp/runs-one /tmp/runs-two "
+            for cpu in (0, 1, 0)))
+        assert calls(lab, "one|two") == [ONE, TWO] * 3
+
+
+def test_an_exec_by_a_second_thread(lab):
+    lab.record("-e cs_etm//u /tmp/thread /tmp/runs-two")
+    assert calls(lab, "one|two") == [TWO]
 
 
 def test_forks_and_execs_without_random_addresses(lab):
@@ -122,7 +165,7 @@ def test_forks_and_execs_without_random_addresses(lab):
 
 @pytest.mark.parametrize("options", ["", "--per-thread"])
 def test_two_libraries_at_one_address(lab, options):
-    lab.record(f"-e cs_etm//u {options} ./plugins sleep")
+    lab.record(f"-e cs_etm//u {options} /tmp/plugins sleep")
     wanted = [("plugins", "apple", 100), ("plugins", "berry", 100)]
     assert calls(lab, "apple|berry") == wanted
     assert calls(lab, "apple|berry", stock=True) != wanted
@@ -130,13 +173,15 @@ def test_two_libraries_at_one_address(lab, options):
 
 def test_two_libraries_in_one_piece_of_trace(lab):
     """It never sleeps, so nothing says when the second came."""
-    lab.run("""cp -r /share/{plugins,*.so} /tmp
-        for each in apple berry; do mount --bind /tmp/$each.so $each.so; done
-        chrt -f 1 /tmp/plugins
-        perf record -N -e cs_etm//u --per-thread chrt -f 1 /tmp/plugins
-        umount apple.so berry.so""")
+    lab.record("-e cs_etm//u --per-thread chrt -f 1 /tmp/plugins")
     assert not calls(lab, "apple|berry")
     assert "in a mapping that changed" in script(lab, "b", "ip").stderr
+
+
+def test_a_library_in_a_hole_of_the_interpreter(lab):
+    """The interpreter's record covers that hole."""
+    lab.record("-e cs_etm//u --per-thread chrt -f 1 /tmp/small")
+    assert calls(lab, "apple") == [("small", "apple", 1)]
 
 
 @pytest.mark.parametrize("options", ["-C 2", "--tail-synthesize"])
@@ -147,7 +192,7 @@ def test_a_program_that_starts_unseen(lab, options):
 
 
 def test_code_that_is_in_no_file(lab):
-    lab.record("-e cs_etm//u ./jit")
+    lab.record("-e cs_etm//u /tmp/jit")
     result = script(lab, "be", "flags,ip,addr,sym")
     assert re.search(r"\b[78] gaps .* not a file's", result.stderr)
     assert "in [vdso]" in result.stderr
@@ -156,7 +201,7 @@ def test_code_that_is_in_no_file(lab):
 
 
 def test_the_vdso_comes_with_the_recording(lab):
-    lab.run("HOME=/share perf record -e cs_etm//u ./jit")
+    lab.run("HOME=/share perf record -e cs_etm//u /tmp/jit")
     result = lab.perf("script", "--itrace=b", "-F", "ip,dso", symfs=False)
     assert "([vdso])" in result.stdout and "vdso" not in result.stderr
 
@@ -166,7 +211,7 @@ def test_the_vdso_comes_with_the_recording(lab):
     ids=["deleted", "rebuilt"])
 def test_a_program_that_has_gone(lab, source, cause):
     path = lab.share / "gone"
-    shutil.copy(lab.share / "runs-one", path)
+    shutil.copy(lab.share / "root/tmp/runs-one", path)
     lab.record("--buildid-mmap -e cs_etm//u ./gone")
     path.unlink()
     if source:

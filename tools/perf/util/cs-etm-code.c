@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <linux/perf_event.h>
+#include <linux/string.h>
 #include <linux/zalloc.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,9 +41,12 @@ static bool runs_the_same_kernel(const struct perf_env *env)
 	       !strcmp(env->os_release, here.release) && !strcmp(env->arch, here.machine);
 }
 
-static bool is_in_no_file(const struct dso *dso)
+static bool is_in_no_file(struct dso *dso)
 {
-	return is_perf_pid_map_name(dso__long_name(dso)) || is_anon_memory(dso__long_name(dso));
+	const char *name = dso__long_name(dso);
+
+	return is_perf_pid_map_name(name) || is_anon_memory(name) || strstarts(name, "/memfd:") ||
+	       (name[0] == '[' && !dso__is_vdso(dso));
 }
 
 static bool has_changed(struct dso *dso, struct machine *machine)
@@ -116,7 +120,8 @@ bool cs_etm_code__note_gap(struct cs_etm_code *code, struct machine *machine, st
 	struct cs_etm_file *file = map ? find_file(code, machine, map__dso(map)) : NULL;
 	u64 *gaps = file ? &file->gaps : &code->unmapped;
 
-	if (doubtful && !is_in_no_file(map__dso(map)))
+	/* If it could not be read anyway, that is the cause to name. */
+	if (doubtful && !is_in_no_file(map__dso(map)) && dso__data_size(map__dso(map), machine) > 0)
 		gaps = &code->doubtful;
 	if (*last == gaps)
 		return false;
@@ -140,10 +145,12 @@ static void report_file(const struct cs_etm_file *file)
 
 	if (file->fault)
 		report(file->gaps, name, file->fault);
+	else if (dso__is_kcore(file->dso))
+		report(file->gaps, name, "This copy of the kernel's memory lacks that code.");
 	else if (dso__kernel(file->dso))
 		report(file->gaps, name, "Record with --kcore, or give the kernel with --vmlinux.");
 	else if (is_in_no_file(file->dso))
-		report(file->gaps, "memory that is not a file's", "The program made that code as it ran.");
+		report(file->gaps, "memory that is not a file's", "That code was made as the program ran.");
 	else
 		report(file->gaps, name, "The file is missing. See perf archive and --symfs.");
 }

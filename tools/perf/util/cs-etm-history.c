@@ -32,6 +32,8 @@ struct cs_etm_mapping {
 	u64 tick;
 	/* If not, it may be older than its place among the records. */
 	bool dated;
+	/* An exec made it. Its record may cover a hole, which others fill. */
+	bool loaded;
 };
 
 /* An address space, from the fork or exec that made it */
@@ -101,6 +103,13 @@ struct cs_etm_task *cs_etm_history__task(struct cs_etm_history *history, pid_t p
 			     add_space(history, NULL), ""))
 		zfree(&task);
 
+	if (task) {
+		INIT_LIST_HEAD(&task->threads);
+		INIT_LIST_HEAD(&task->sibling);
+		if (leader)
+			list_add(&task->sibling, &leader->threads);
+	}
+
 	node->priv = task;
 	return task;
 }
@@ -117,14 +126,40 @@ static int add_fork(struct cs_etm_history *history, struct cs_etm_task *task, co
 			parent->last->space : add_space(history, parent->last->space), name);
 }
 
-static int add_exec(struct cs_etm_history *history, struct cs_etm_task *task, const char *name)
+static int add_program(struct cs_etm_history *history, struct cs_etm_task *task,
+		       struct cs_etm_space *space, const char *name)
 {
-	int err = add_life(history, task, add_space(history, NULL), name);
+	int err = add_life(history, task, space, name);
 
-	if (!err && task->last != task->first)
+	if (!err)
 		list_add_tail(&task->last->unplaced, &history->unplaced);
 
 	return err;
+}
+
+/*
+ * A thread that is still there is the one that called exec. It now has the leader's
+ * ID, but the trace has its old one until it is next switched in.
+ */
+static int add_exec(struct cs_etm_history *history, struct cs_etm_task *task, const char *name)
+{
+	struct cs_etm_space *space = add_space(history, NULL);
+	int err = add_program(history, task, space, name);
+	struct cs_etm_task *thread, *next;
+
+	list_for_each_entry_safe(thread, next, &task->threads, sibling) {
+		err = err ?: add_program(history, thread, space, name);
+		list_del_init(&thread->sibling);
+	}
+
+	return err;
+}
+
+static bool is_special(struct map *map)
+{
+	struct dso *dso = map__dso(map);
+
+	return !dso || dso__is_vdso(dso) || dso__long_name(dso)[0] == '[';
 }
 
 static int add_mapping(struct cs_etm_history *history, struct cs_etm_space *space,
@@ -144,11 +179,12 @@ static int add_mapping(struct cs_etm_history *history, struct cs_etm_space *spac
 	mapping->tick = history->tick;
 	mapping->dated = history->last.dated;
 
-	/* An exec maps it last, often in a hole that the interpreter's record covers. */
-	if (map__dso(mapping->map) && dso__is_vdso(map__dso(mapping->map))) {
-		mapping->tick = 0;
-		if (space->last && !space->started)
-			space->started = space->last->map;
+	/* An exec maps the program, its interpreter, and then the kernel's own pages. */
+	if (!space->started && space->last && !is_special(space->last->map) &&
+	    is_special(mapping->map)) {
+		space->started = space->last->map;
+		for (struct cs_etm_mapping *each = space->last; each; each = each->earlier)
+			each->loaded = true;
 	}
 
 	mapping->earlier = space->last;
@@ -211,6 +247,7 @@ int cs_etm_history__note(struct cs_etm_history *history, const union perf_event 
 {
 	int err = cs_etm_history__catch_up(history);
 	u16 misc = event->header.misc;
+	struct int_node *node;
 
 	if (err)
 		return err;
@@ -239,9 +276,16 @@ int cs_etm_history__note(struct cs_etm_history *history, const union perf_event 
 		history->last.ppid = event->fork.ppid;
 		history->last.ptid = event->fork.ptid;
 		break;
+	case PERF_RECORD_EXIT:
+		node = intlist__find(history->tasks, (pid_t)event->fork.tid);
+		if (node && node->priv)
+			list_del_init(&((struct cs_etm_task *)node->priv)->sibling);
+		return 0;
+	case PERF_RECORD_LOST:
+		history->incomplete = true;
+		return 0;
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
-	case PERF_RECORD_ITRACE_START:
 		return (int)sample->cpu < 0 || (int)sample->tid <= 0 ? 0 : add_move(history, sample);
 	default:
 		return 0;
@@ -301,6 +345,9 @@ bool cs_etm_life__find(const struct cs_etm_life *life, struct cs_etm_span span, 
 		for (struct cs_etm_mapping *each = space->last; each; each = each->earlier) {
 			if (address < map__start(each->map) || address >= map__end(each->map))
 				continue;
+
+			if (found && each->loaded)
+				return true;
 
 			if (each->tick <= span.before) {
 				add_candidate(mapped, each->map, address);

@@ -46,6 +46,10 @@ struct cs_etm_life {
 
 struct cs_etm_task {
 	struct cs_etm_life *first, *last;
+	/* The one that was last looked at */
+	struct cs_etm_life *recent;
+	/* A leader's list of its other living threads, and their place in it */
+	struct list_head threads, sibling;
 	/* Each time that it came to another CPU */
 	struct cs_etm_move {
 		u64 tick;
@@ -60,6 +64,8 @@ struct cs_etm_history {
 	struct cs_etm_space *spaces;
 	struct list_head unplaced;
 	u64 tick;
+	/* Records were lost, so a task may have moved unseen. */
+	bool incomplete;
 	/* The last record, which the machine has yet to act on */
 	struct {
 		u32 type;

@@ -163,8 +163,13 @@ int cs_etm_timeline__view(struct cs_etm_timeline *timeline, struct thread *threa
 	if (!task)
 		return -ENOMEM;
 
-	cs_etm_task__narrow(task, cpu, &span);
-	oldest = task->first;
+	if (!timeline->history.incomplete)
+		cs_etm_task__narrow(task, cpu, &span);
+
+	oldest = task->recent;
+	if (!oldest || has_begun(timeline, oldest, moment, span) != YES)
+		oldest = task->first;
+
 	for (newest = oldest; newest->later; newest = newest->later) {
 		begun = has_begun(timeline, newest->later, moment, span);
 		if (begun == NO)
@@ -177,6 +182,7 @@ int cs_etm_timeline__view(struct cs_etm_timeline *timeline, struct thread *threa
 	    memcmp(&span, &view->span, sizeof(span)))
 		*view = (struct cs_etm_view) { .oldest = oldest, .newest = newest, .span = span };
 	view->moment = moment;
+	task->recent = oldest;
 
 	return 0;
 }
@@ -219,6 +225,9 @@ static struct cs_etm_page *find_page(struct cs_etm_view *view, u64 address)
 		return page;
 
 	*page = (struct cs_etm_page) { .last_byte = last_byte, .life = view->newest };
+	if ((s64)address < 0)
+		return page;
+
 	for_each_life(life, view) {
 		if (cs_etm_life__find(life, view->span, address, &page->mapped))
 			page->life = life;
