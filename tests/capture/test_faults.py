@@ -30,7 +30,9 @@ def assert_recovers(lab):
 
 @pytest.mark.parametrize("fault, first_line", [
     (f"{ETR}:not-ready", "tmc_etr0: timeout .* bit 2 of TMC_STS to be 1"),
-    (f"{ETF}:not-ready", "tmc_etf0: timeout .* bit 2 of TMC_STS to be 1"),
+    pytest.param(f"{ETF}:not-ready",
+                 "tmc_etf0: timeout .* bit 2 of TMC_STS to be 1",
+                 marks=pytest.mark.slow),
     (f"{ETR}:flush-hang", "tmc_etr0: timeout .* bit 6 of TMC_FFCR to be 0"),
     (f"{ETR}:mem-error", "tmc_etr0: memory error .* bit 5 of TMC_STS to be 0"),
     (f"{ETM}:never-idle", "etm0: timeout on CPU 0: .* of TRCSTATR to be 1"),

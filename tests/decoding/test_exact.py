@@ -20,6 +20,8 @@ def lab(boot, request):
         yield lab
 
 
+@pytest.mark.parametrize("lab", [
+    "icount", pytest.param("threaded", marks=pytest.mark.slow)], indirect=True)
 def test_ten_million_instructions(lab):
     counts = exact.check(lab, "-e cs_etm//u --per-thread -m ,4M", "busy 340000")
     assert counts["equal"] > 10_000_000

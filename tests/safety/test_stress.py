@@ -24,6 +24,9 @@ def assert_nothing_is_left(lab):
         modprobe -a {DRIVERS}""")
     lab.record("-e cs_etm//u --per-thread call-order abc")
     assert lab.calls() == ["abc"]
+
+
+def assert_nothing_has_leaked(lab):
     assert not lab.out("""cd /sys/kernel/debug
         echo scan >kmemleak; sleep 6; echo scan >kmemleak; cat kmemleak""")
 
@@ -36,6 +39,9 @@ def test_everything_at_once(debug, seconds):
     print(done)
     assert done.keys() == STEPS
     assert_nothing_is_left(debug)
+    # The search takes longer than the short run.
+    if seconds > 60:
+        assert_nothing_has_leaked(debug)
 
 
 @pytest.mark.slow
@@ -50,3 +56,4 @@ def test_each_allocation_fails(debug):
     assert "AUX area: Cannot allocate memory" in said
     assert said.endswith("\nspared")
     assert_nothing_is_left(debug)
+    assert_nothing_has_leaked(debug)

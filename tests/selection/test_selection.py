@@ -79,12 +79,14 @@ def test_the_tag_does_not_change_a_real_board(boot, tmp_path, name, edited,
         assert set(lab.choices().values()) == {(etr, "firmware")}
 
 
-def test_load_order_does_not_matter(boot):
+@pytest.mark.parametrize("step", [5, pytest.param(1, marks=pytest.mark.slow)])
+def test_load_order_does_not_matter(boot, step):
     with boot("tie") as lab:
         expected = dict(enumerate(CHOICES["tie"]))
         lab.run("rmmod coresight-catu")
         orders = [" ".join(each) for each in itertools.permutations(DRIVERS)]
-        for out, back in zip(orders, random.Random(1).sample(orders, 24)):
+        backs = random.Random(1).sample(orders, 24)
+        for out, back in zip(orders[::step], backs):
             lab.run(f"rmmod {out}; modprobe -a {back}")
             assert lab.choices() == expected, back
 
