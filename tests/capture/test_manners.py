@@ -28,8 +28,8 @@ def test_an_idle_cpu_is_left_asleep(lab):
 
 def test_the_whole_system_does_not_feed_on_itself(lab):
     """The program gives perf some megabytes to write, and then all is idle."""
-    said = lab.run("""perf record -N -o /tmp/all --max-size=24M -e cs_etm// -a \\
-        sh -c 'busy 300000; sleep 3'; rm /tmp/all""").stderr
+    said = lab.run("""perf record -N -o /tmp/all --max-size=24M \\
+        -e cs_etm// -a sh -c 'busy 300000; sleep 3'; rm /tmp/all""").stderr
     assert 3 < float(re.search(r"wrote ([\d.]+) MB", said)[1]) < 20
 
 

@@ -86,8 +86,10 @@ static struct cs_etm_file *find_file(struct cs_etm_code *code, struct machine *m
 
 	if (!code->files)
 		code->files = intlist__new(NULL);
+	if (!code->files)
+		return NULL;
 
-	node = code->files ? intlist__findnew(code->files, (unsigned long)RC_CHK_ACCESS(dso)) : NULL;
+	node = intlist__findnew(code->files, (unsigned long)RC_CHK_ACCESS(dso));
 	if (!node || node->priv)
 		return node ? node->priv : NULL;
 

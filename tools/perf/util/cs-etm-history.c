@@ -286,7 +286,9 @@ int cs_etm_history__note(struct cs_etm_history *history, const union perf_event 
 		return 0;
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
-		return (int)sample->cpu < 0 || (int)sample->tid <= 0 ? 0 : add_move(history, sample);
+		if ((int)sample->cpu < 0 || (int)sample->tid <= 0)
+			return 0;
+		return add_move(history, sample);
 	default:
 		return 0;
 	}
