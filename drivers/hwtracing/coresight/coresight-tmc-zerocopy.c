@@ -132,7 +132,7 @@ static unsigned long tmc_etr_zerocopy_wrap(struct etr_buf *etr_buf,
 {
 	struct etr_window *window = &etr_buf->window;
 	unsigned long start = handle->head;
-	unsigned long newer = etr_buf->len % window->size;
+	unsigned long newer = (unsigned long)etr_buf->len % window->size;
 
 	tmc_etr_window_dma_sync(etr_buf, window->offset, window->size, true);
 	handle->head += window->size;
