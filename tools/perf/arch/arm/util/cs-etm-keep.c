@@ -72,6 +72,13 @@ static bool all_accept(const struct cs_etm_plan *plan, const char *name)
 	return bitmap_equal(cpus.bits, plan->traced.bits, MAX_NR_CPUS);
 }
 
+static bool starts_command(const struct cs_etm_plan *plan)
+{
+	struct target target = plan->opts->target;
+
+	return target__none(&target);
+}
+
 static bool follows_tasks(const struct cs_etm_plan *plan)
 {
 	const struct target *target = &plan->opts->target;
@@ -108,7 +115,7 @@ static bool has_own_tasks(const struct cs_etm_plan *plan)
 			return true;
 	}
 
-	return target__none(&plan->opts->target);
+	return starts_command(plan);
 }
 
 static void choose_drain(struct cs_etm_plan *plan)
@@ -172,7 +179,7 @@ int cs_etm_keep__choose(struct cs_etm_plan *plan)
 		return 0;
 
 	if (!opts->auxtrace_snapshot_mode && !is_typed(plan, "hold") &&
-	    target__none(&opts->target) && follows_tasks(plan))
+	    starts_command(plan) && follows_tasks(plan))
 		choose_hold(plan);
 
 	return 0;
