@@ -12,8 +12,9 @@ LOST, COMM, FORK, AUX, AUXTRACE = 2, 3, 7, 11, 71
 PIPE_HEADER_SIZE = 16
 
 
-def records(data: bytes) -> Iterator[tuple[int, bytes]]:
-    """The type and body of each"""
+def records(data: bytes,
+            with_trace: bool = False) -> Iterator[tuple[int, bytes]]:
+    """The type and body of each. A body can run on into its trace."""
     at, = struct.unpack_from("<Q", data, 8)
     end = len(data)
     if at != PIPE_HEADER_SIZE:
@@ -23,11 +24,10 @@ def records(data: bytes) -> Iterator[tuple[int, bytes]]:
         kind, _, size = struct.unpack_from("<IHH", data, at)
         if size < 8:
             raise Failure(f"the recording is damaged at byte {at}")
-        body = data[at + 8:at + size]
-        yield kind, body
-        at += size
-        if kind == AUXTRACE:
-            at += struct.unpack_from("<Q", body)[0]
+        trace, = struct.unpack_from("<Q", data, at + 8) if kind == AUXTRACE \
+            else (0,)
+        yield kind, data[at + 8:at + size + trace * with_trace]
+        at += size + trace
 
 
 class Recording:

@@ -18,6 +18,7 @@ from harness.fetching import rootfs, sources
 
 BASE = sources.choose_base(os.environ.get("BASE"))
 HARSH = os.environ.get("HARSH") == "1"
+BOTH_DECODERS = os.environ.get("BOTH_DECODERS") == "1"
 # For a harsh machine. KPTI's trampoline is in no copy of the kernel's code, and
 # the instruction log tells modules from the kernel by their addresses.
 PLAIN_KERNEL = ("kpti=0", "nokaslr")
@@ -69,20 +70,39 @@ def in_guest(product):
     return f"/cache/{product.relative_to(cache.folder('products'))}"
 
 
+@functools.cache
+def our_perf():
+    return perf.build(BASE, stock=False, native=True) / "bin/perf"
+
+
+@functools.cache
+def opencsd_perf():
+    """Ours, but for the quick decoder"""
+    return perf.build(BASE, stock=False, native=True,
+                      without="perf-speed") / "bin/perf"
+
+
 def read(command, *words, cwd, stock=False, check=True, symfs=True,
          **options):
     """Run this machine's perf on what the guest recorded.
 
     Without symfs, it finds programs in the folder's build ID cache.
     """
-    binary = perf.build(BASE, stock, native=True) / "bin/perf"
-    if symfs and command in ("script", "report"):
+    def run(binary):
+        return subprocess.run(
+            [binary, command, *words], cwd=cwd, env={"HOME": str(cwd)},
+            text=True, errors="replace", capture_output=True,
+            **{"stdin": subprocess.DEVNULL, **options})
+
+    decodes = command in ("script", "report")
+    if symfs and decodes:
         words = ("--symfs", guest_files(), *words)
-    result = subprocess.run(
-        [binary, command, *words], cwd=cwd, env={"HOME": str(cwd)}, text=True,
-        errors="replace", capture_output=True,
-        **{"stdin": subprocess.DEVNULL, **options})
+    result = run(perf.build(BASE, True, native=True) / "bin/perf" if stock
+                 else our_perf())
     assert not (check and result.returncode), result.stderr
+    if BOTH_DECODERS and decodes and not stock and "stdin" not in options:
+        same = run(opencsd_perf()).stdout == result.stdout
+        assert same, f"OpenCSD alone says otherwise: perf {command} {words}"
     return result
 
 

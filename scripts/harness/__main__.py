@@ -80,6 +80,7 @@ def main() -> None:
             test(os.environ["T"], "slow")
         case "test-all":
             os.environ["HARSH"] = os.environ["HARSH"] or "1"
+            os.environ.setdefault("BOTH_DECODERS", "1")
             test(os.environ["T"])
         case "check":
             check.run([base], os.environ["C"].split(), check.QUICK)

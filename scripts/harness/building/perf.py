@@ -82,9 +82,15 @@ def perf_files(base: str) -> Files:
     return under(series.overlay(series.linux(base)), *INPUTS)
 
 
-def build(base: str, stock: bool, native: bool = False) -> Path:
-    """An installed perf: bin/perf, with its scripts and tests."""
+def build(base: str, stock: bool, native: bool = False,
+          without: str = "") -> Path:
+    """An installed perf: bin/perf, with its scripts and tests.
+
+    It can be without a set, and those that follow.
+    """
     overlay = {} if stock else perf_files(base)
+    if without:
+        overlay = under(series.before(series.linux(base), without), *INPUTS)
     sysroot = None if native else rootfs.sysroot()
 
     def install(out: Path) -> None:

@@ -242,6 +242,24 @@ def working_files(tree: Path) -> Files:
             if (file := read(tree / path))}
 
 
+def replayed(project: Project) -> list[tuple[Patch, Files]]:
+    """A VM asks several times, and each replay runs git for every patch."""
+    key = cache.digest((project, project.patches(), project.own_files()))
+    if key not in REPLAYED:
+        REPLAYED[key] = replay(project)
+    return REPLAYED[key]
+
+
+def before(project: Project, group: str) -> Files:
+    """Every file that the sets before that one add or change."""
+    files: Files = {}
+    for patch, changed in replayed(project):
+        if patch.message.startswith(f"{COVER}{group}:"):
+            return dict(sorted(files.items()))
+        files |= changed
+    raise Failure(f"the series has no set '{group}'")
+
+
 def overlay(project: Project) -> Files:
     """Every file that differs from the pristine source, in its final form."""
     files = project.own_files()
@@ -252,10 +270,6 @@ def overlay(project: Project) -> Files:
     if os.environ.get("FROM_TREE") and project.tree.exists():
         files |= working_files(project.tree)
     else:
-        # A VM asks several times, and each replay runs git for every patch.
-        key = cache.digest((project, project.patches(), files))
-        if key not in REPLAYED:
-            REPLAYED[key] = replay(project)
-        for _, changed in REPLAYED[key]:
+        for _, changed in replayed(project):
             files |= changed
     return dict(sorted(files.items()))

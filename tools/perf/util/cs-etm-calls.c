@@ -302,19 +302,20 @@ int cs_etm_calls__follow(struct cs_etm_follower *follower, const struct cs_etm_p
 	if (err)
 		return err;
 
-	switch (type) {
-	case CS_ETM_RANGE:
+	if (type == CS_ETM_RANGE) {
 		caller->step = last_step(packet);
 		caller->from = packet->end_addr - packet->last_instr_size;
 		caller->next = packet->end_addr;
 		return 0;
-	case CS_ETM_EXCEPTION:
+	}
+
+	if (type == CS_ETM_EXCEPTION) {
 		caller->step = EXCEPTION;
 		return cs_etm_stack__push(&caller->stack, CS_ETM_FRAME_EXCEPTION, address);
-	default:
-		caller->step = STRAIGHT;
-		return stop(caller);
 	}
+
+	caller->step = STRAIGHT;
+	return stop(caller);
 }
 
 /* Call this at each context, when the view shows @thread. Each CPU has an idle task. */

@@ -17,8 +17,6 @@
 
 /* The kernel rounds as it converts its counter, and a CPU reads it out of order. */
 #define ROUNDING	NSEC_PER_USEC
-/* A clock that is said to be the kernel's is believed, unless it is out by more. */
-#define BELIEF		(10 * NSEC_PER_MSEC)
 /* How far NTP may change the rate of a clock that "perf record -k" can choose */
 #define SLEW		0.0005
 
@@ -91,7 +89,7 @@ static void use_counter(struct cs_etm_clock *clock, enum cs_etm_clock_kind kind)
 /* The clock is said to be the kernel's counter. Returns whether that is settled. */
 bool cs_etm_clock__confirm(struct cs_etm_clock *clock, bool forced)
 {
-	if (clock->stamped && (forced || counter_fits(clock, BELIEF)))
+	if (clock->stamped && (forced || counter_fits(clock, CS_ETM_CLOCK_BELIEF)))
 		use_counter(clock, CS_ETM_CLOCK_EXACT);
 
 	return clock->kind == CS_ETM_CLOCK_EXACT;
@@ -104,9 +102,9 @@ static double slope(const struct cs_etm_point *a, const struct cs_etm_point *b)
 
 static u64 along(const struct cs_etm_point *from, double rate, u64 stamp)
 {
-	double step = rate * (s64)(stamp - from->stamp);
+	double step = fmin(rate * (s64)(stamp - from->stamp), 0x1p62);
 
-	return step <= -(double)from->time ? 0 : from->time + (s64)fmin(step, 0x1p62);
+	return step <= -(double)from->time ? 0 : from->time + (s64)step;
 }
 
 /* Take the steepest line, in which the trace leaves the least time unused. */
@@ -251,5 +249,5 @@ void cs_etm_clock__report(const struct cs_etm_clock *clock)
 		pr_warning("cs_etm: the trace's clock is not steady, so the samples' times are rough.\n");
 	else if (!clock->counts_alike)
 		pr_warning("cs_etm: the trace has a clock of its own, of about %.4g MHz. The samples' times are fitted to the records', to within %.0f us.\n",
-			   1000 / clock->rate, ceil((double)largest_error(clock) / NSEC_PER_USEC));
+			   1000 / clock->rate, ceil(1.0 * largest_error(clock) / NSEC_PER_USEC));
 }

@@ -6,12 +6,15 @@
 #ifndef INCLUDE__UTIL_PERF_CS_ETM_CLOCK_H__
 #define INCLUDE__UTIL_PERF_CS_ETM_CLOCK_H__
 
+#include <linux/time64.h>
 #include <linux/types.h>
 #include <stdbool.h>
 
 #include "tsc.h"
 
 #define CS_ETM_CLOCK_POINTS	128
+/* A clock that is said to be the kernel's is believed, unless it is out by more. */
+#define CS_ETM_CLOCK_BELIEF	(10 * NSEC_PER_MSEC)
 
 enum cs_etm_clock_kind {
 	/* The trace has no timestamps, or the records have no times. */

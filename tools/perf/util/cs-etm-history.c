@@ -426,6 +426,24 @@ void cs_etm_task__narrow(const struct cs_etm_task *task, int cpu, struct cs_etm_
 		span->before = min(span->before, task->moves[last + 1].tick);
 }
 
+/* Whether the task may have run on @cpu during @span */
+bool cs_etm_task__may_visit(const struct cs_etm_task *task, int cpu, struct cs_etm_span span)
+{
+	size_t last = find_move(task, span.before);
+
+	/* It may have been anywhere before its first move, if it had been born. */
+	if (!task->nr_moves || (task->moves[0].tick > span.after &&
+				task->first->begin <= span.before))
+		return true;
+
+	for (size_t i = find_move(task, span.after); i <= last; i++) {
+		if (task->moves[i].cpu == cpu && task->moves[i].tick <= span.before)
+			return true;
+	}
+
+	return false;
+}
+
 /* Whether the task came to a CPU that is not traced between two ticks */
 bool cs_etm_task__strays(const struct cs_etm_task *task, u64 after, u64 before)
 {
@@ -441,6 +459,14 @@ static void add_candidate(struct cs_etm_mapped *mapped, struct map *map, u64 add
 		mapped->doubtful = true;
 }
 
+static void stop_at(struct cs_etm_mapped *mapped, u64 address, u64 edge)
+{
+	if (edge <= address)
+		mapped->first = max(mapped->first, edge);
+	else
+		mapped->last = min(mapped->last, edge - 1);
+}
+
 /*
  * Add to @mapped all that @life may have had at @address during @span, and return
  * whether there was any. Thread @tid made none after tick @own. Nothing records that
@@ -454,6 +480,8 @@ bool cs_etm_life__find(const struct cs_etm_life *life, struct cs_etm_span span, 
 
 	for (struct cs_etm_space *space = life->space; space; space = space->parent) {
 		for (struct cs_etm_mapping *each = space->last; each; each = each->earlier) {
+			stop_at(mapped, address, map__start(each->map));
+			stop_at(mapped, address, map__end(each->map));
 			if (address < map__start(each->map) || address >= map__end(each->map))
 				continue;
 

@@ -87,10 +87,14 @@ struct cs_etm_history {
 	} last;
 };
 
-/* What is mapped at an address, since @tick. With @doubtful, it is one of several. */
+/*
+ * What is mapped at an address, since @tick. With @doubtful, it is one of several.
+ * The same holds for each address from @first to @last.
+ */
 struct cs_etm_mapped {
 	struct map *map;
 	u64 tick;
+	u64 first, last;
 	bool doubtful;
 };
 
@@ -105,6 +109,7 @@ bool cs_etm_history__has_change(const struct cs_etm_history *history, struct cs_
 struct cs_etm_task *cs_etm_history__task(struct cs_etm_history *history, pid_t pid, pid_t tid);
 
 void cs_etm_task__narrow(const struct cs_etm_task *task, int cpu, struct cs_etm_span *span);
+bool cs_etm_task__may_visit(const struct cs_etm_task *task, int cpu, struct cs_etm_span span);
 bool cs_etm_task__strays(const struct cs_etm_task *task, u64 after, u64 before);
 bool cs_etm_life__find(const struct cs_etm_life *life, struct cs_etm_span span, pid_t tid, u64 own,
 		       u64 address, struct cs_etm_mapped *mapped);

@@ -4,13 +4,15 @@
  *
  * The decoders are set up from the AUX and HW_ID records of the whole recording,
  * which in a file are found by reading ahead. From a pipe, those records and the
- * trace are kept in memory, and the same is done when the stream ends.
+ * trace are kept in a temporary file, and the same is done when the stream ends.
  */
 
 #include <errno.h>
+#include <limits.h>
 #include <linux/kernel.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "auxtrace.h"
 #include "cs-etm-spool.h"
@@ -26,70 +28,101 @@ bool cs_etm_spool__is_needed(struct perf_session *session)
 	       perf_header__has_feat(&session->header, HEADER_COMPRESSED);
 }
 
-static void *extend(struct cs_etm_spool *spool, u64 size)
+static const char *folder(void)
 {
-	void *data;
+	const char *name = getenv("TMPDIR");
 
-	if (size > SIZE_MAX / 2 - spool->size)
-		return NULL;
+	return name && *name ? name : "/tmp";
+}
 
-	if (spool->size + size > spool->room) {
-		data = realloc(spool->data, (spool->size + size) * 2);
-		if (!data)
-			return NULL;
-		spool->data = data;
-		spool->room = (spool->size + size) * 2;
+static int fail(void)
+{
+	int err = errno;
+
+	pr_err("cs_etm: cannot keep the trace in %s: %m. TMPDIR can name another folder.\n",
+	       folder());
+	return -err;
+}
+
+static int create(struct cs_etm_spool *spool)
+{
+	char path[PATH_MAX];
+	int fd, err = 0;
+
+	scnprintf(path, sizeof(path), "%s/perf-cs-etm-XXXXXX", folder());
+	fd = mkstemp(path);
+	if (fd < 0)
+		return fail();
+
+	unlink(path);
+	spool->file = fdopen(fd, "w+");
+	if (!spool->file) {
+		err = fail();
+		close(fd);
 	}
 
-	spool->size += size;
-	return spool->data + spool->size - size;
+	return err;
+}
+
+static int copy_trace(struct cs_etm_spool *spool, struct perf_data *from, u64 left)
+{
+	char bytes[1 << 16];
+	size_t size;
+
+	for (; left; left -= size) {
+		size = min_t(u64, left, sizeof(bytes));
+		if (perf_data__read(from, bytes, size) != (ssize_t)size)
+			return -EIO;
+		if (!fwrite(bytes, size, 1, spool->file))
+			return fail();
+	}
+
+	return 0;
 }
 
 /* Keep a record if it is needed later. An AUXTRACE's trace is read from the pipe. */
 int cs_etm_spool__add(struct cs_etm_spool *spool, struct perf_session *session,
 		      union perf_event *event)
 {
-	size_t offset = spool->size;
 	u32 type = event->header.type;
-	void *copy;
+	off_t offset;
+	int err;
 
 	if (type != PERF_RECORD_AUX && type != PERF_RECORD_AUX_OUTPUT_HW_ID &&
 	    type != PERF_RECORD_AUXTRACE)
 		return 0;
 
-	/* A file's own index gives places in the file. */
-	if (!offset)
+	if (!spool->file) {
+		/* A file's own index gives places in the file. */
 		auxtrace_index__free(&session->auxtrace_index);
+		err = create(spool);
+		if (err)
+			return err;
+	}
 
-	copy = extend(spool, event->header.size);
-	if (!copy)
-		return -ENOMEM;
-	memcpy(copy, event, event->header.size);
-
+	offset = ftello(spool->file);
+	if (!fwrite(event, event->header.size, 1, spool->file))
+		return fail();
 	if (type != PERF_RECORD_AUXTRACE)
 		return 0;
 
-	copy = extend(spool, event->auxtrace.size);
-	if (!copy)
-		return -ENOMEM;
-	if (perf_data__read(session->data, copy, event->auxtrace.size) !=
-	    (ssize_t)event->auxtrace.size)
-		return -EIO;
-
-	return auxtrace_index__auxtrace_event(&session->auxtrace_index, event, offset);
+	return copy_trace(spool, session->data, event->auxtrace.size) ?:
+	       auxtrace_index__auxtrace_event(&session->auxtrace_index, event, offset);
 }
 
 /*
  * Call @read_ahead with the session looking like a mapped file that holds the
- * spool. What it queues points into the spool, which must then not grow.
+ * spool. What it queues must afterwards be read from cs_etm_spool__fd().
  */
 int cs_etm_spool__replay(struct cs_etm_spool *spool, struct perf_session *session,
 			 int (*read_ahead)(struct perf_session *session))
 {
 	u64 offset = session->header.data_offset, size = session->header.data_size;
+	off_t length;
+	void *mapped;
 	int err;
 
-	if (!spool->size)
+	if (!spool->file)
 		return 0;
 
 	if (session->header.needs_swap) {
@@ -97,18 +130,39 @@ int cs_etm_spool__replay(struct cs_etm_spool *spool, struct perf_session *sessio
 		return -EINVAL;
 	}
 
+	if (fflush(spool->file))
+		return fail();
+
+	length = ftello(spool->file);
+	mapped = mmap(NULL, length, PROT_READ, MAP_SHARED, fileno(spool->file), 0);
+	if (mapped == MAP_FAILED)
+		return fail();
+
 	session->one_mmap = true;
-	session->one_mmap_addr = spool->data;
+	session->one_mmap_addr = mapped;
 	session->one_mmap_offset = 0;
-	session->one_mmap_size = spool->size;
+	session->one_mmap_size = length;
 	session->header.data_offset = 0;
-	session->header.data_size = spool->size;
+	session->header.data_size = length;
 
 	err = read_ahead(session);
 
 	session->one_mmap = false;
 	session->header.data_offset = offset;
 	session->header.data_size = size;
+	munmap(mapped, length);
 
 	return err;
+}
+
+/* The file that has the trace */
+int cs_etm_spool__fd(struct cs_etm_spool *spool, struct perf_session *session)
+{
+	return spool->file ? fileno(spool->file) : perf_data__fd(session->data);
+}
+
+void cs_etm_spool__exit(struct cs_etm_spool *spool)
+{
+	if (spool->file)
+		fclose(spool->file);
 }

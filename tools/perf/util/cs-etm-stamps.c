@@ -72,3 +72,14 @@ bool cs_etm_stamps__pass(struct cs_etm_stamps *stamps, const struct cs_etm_clock
 	stamps->when = when;
 	return news;
 }
+
+/* The decoder is at the start of the block. */
+void cs_etm_stamps__rewind(struct cs_etm_stamps *stamps, const struct cs_etm_clock *clock,
+			   const struct cs_etm_history *history)
+{
+	size_t nr = stamps->nr;
+
+	cs_etm_stamps__reset(stamps);
+	stamps->nr = nr;
+	cs_etm_stamps__pass(stamps, clock, history, 0);
+}

@@ -23,5 +23,7 @@ void cs_etm_stamps__reset(struct cs_etm_stamps *stamps);
 int cs_etm_stamps__add(struct cs_etm_stamps *stamps, u64 stamp);
 bool cs_etm_stamps__pass(struct cs_etm_stamps *stamps, const struct cs_etm_clock *clock,
 			 const struct cs_etm_history *history, u64 stamp);
+void cs_etm_stamps__rewind(struct cs_etm_stamps *stamps, const struct cs_etm_clock *clock,
+			   const struct cs_etm_history *history);
 
 #endif

@@ -33,6 +33,13 @@ static void spread(struct cs_etm_packet_queue *queue, u64 from, u64 to)
 
 	for_each_undated(packet, queue) {
 		packet->begin = time;
+		if (packet->sample_type == CS_ETM_RUN) {
+			packet->run.done = done;
+			packet->run.all = all;
+			packet->run.from = from;
+			packet->run.length = to - from;
+		}
+
 		done += packet->instr_count;
 		if (packet->instr_count)
 			time = from + share(to - from, done, all);
@@ -40,6 +47,7 @@ static void spread(struct cs_etm_packet_queue *queue, u64 from, u64 to)
 	}
 
 	queue->undated = 0;
+	queue->waiting = 0;
 	queue->time = to;
 }
 
@@ -66,6 +74,17 @@ void cs_etm_time__settle(struct cs_etm_packet_queue *queue)
 	spread(queue, time, time);
 }
 
+/* Call this before adding @nr packets. Returns how many may be added now: at least one. */
+u32 cs_etm_time__wait(struct cs_etm_packet_queue *queue, u32 nr)
+{
+	if (queue->waiting == CS_ETM_MAX_WAITING)
+		cs_etm_time__settle(queue);
+
+	nr = min(nr, CS_ETM_MAX_WAITING - queue->waiting);
+	queue->waiting += nr;
+	return nr;
+}
+
 /* What follows was made after @floor. */
 void cs_etm_time__raise(struct cs_etm_packet_queue *queue, u64 floor)
 {
@@ -89,6 +108,12 @@ bool cs_etm_time__next(const struct cs_etm_packet_queue *queue, u64 *time)
 {
 	*time = queue->packet_buffer[SLOT(queue->head + 1)].begin;
 	return queue->packet_count > queue->undated;
+}
+
+/* When the first @count instructions of a run had run */
+u64 cs_etm_time__in_run(const struct cs_etm_run *run, u64 count)
+{
+	return run->from + share(run->length, run->done + count, run->all);
 }
 
 /* When the instruction at @address in a range had run */

@@ -13,6 +13,7 @@
  */
 
 #include <errno.h>
+#include <linux/bits.h>
 #include <linux/err.h>
 #include <linux/kernel.h>
 #include <stdlib.h>
@@ -30,9 +31,6 @@
 #include "sample.h"
 #include "thread.h"
 #include "util.h"
-
-/* The smallest page that a mapping can have */
-#define PAGE_BITS	12
 
 static int add_block(struct cs_etm_timeline *timeline, struct cs_etm_block block)
 {
@@ -112,6 +110,10 @@ int cs_etm_timeline__bind(struct cs_etm_timeline *timeline, struct cs_etm_queue 
 		if (!block)
 			return -ENOMEM;
 
+		/* Map it only while it is read. What was read of a whole file would stay. */
+		if (!buffer->mmap_addr && !buffer->data_needs_freeing)
+			buffer->data = NULL;
+
 		block->buffer = buffer;
 		block->queue = queue;
 		block->lane = lane;
@@ -135,6 +137,7 @@ bool cs_etm_timeline__has_trace(const struct cs_etm_timeline *timeline)
 bool cs_etm_block__has_id(struct cs_etm_block *block, int fd, u8 id)
 {
 	struct auxtrace_buffer buffer = *block->buffer;
+	bool seen[UINT8_MAX + 1] = { };
 	const u8 *data;
 
 	if (test_bit(0, block->ids))
@@ -145,9 +148,12 @@ bool cs_etm_block__has_id(struct cs_etm_block *block, int fd, u8 id)
 	if (!data)
 		return true;
 
-	for (size_t i = 0; i < buffer.size; i += 2) {
-		if (data[i] & 1)
-			__set_bit(data[i] >> 1, block->ids);
+	for (size_t i = 0; i < buffer.size; i += 2)
+		seen[data[i]] = true;
+
+	for (int byte = 1; byte <= UINT8_MAX; byte += 2) {
+		if (seen[byte])
+			__set_bit(byte >> 1, block->ids);
 	}
 
 	__set_bit(0, block->ids);
@@ -272,7 +278,8 @@ int cs_etm_timeline__view(struct cs_etm_timeline *timeline, struct thread *threa
 	    own.before != view->own || memcmp(&span, &view->span, sizeof(span)))
 		*view = (struct cs_etm_view) {
 			.oldest = oldest, .newest = newest, .span = span, .likely = when.likely,
-			.own = own.before, .tid = thread__tid(thread),
+			.own = own.before, .tid = thread__tid(thread), .timeline = timeline,
+			.number = ++timeline->last_view,
 		};
 	view->task = task;
 	view->moment = moment;
@@ -323,16 +330,20 @@ void cs_etm_view__search(struct cs_etm_view *view, struct machine *machine, u64 
 
 static struct cs_etm_page *find_page(struct cs_etm_view *view, u64 address)
 {
-	struct cs_etm_page *page = &view->pages[(address >> PAGE_BITS) % CS_ETM_VIEW_PAGES];
-	u64 last_byte = address | ((1 << PAGE_BITS) - 1);
+	struct cs_etm_page *page;
 	struct cs_etm_life *life;
 
-	/* Made-up mappings, such as those for JIT code, can be smaller than a page. */
-	if (page->last_byte == last_byte && page->mapped.map &&
-	    address >= map__start(page->mapped.map) && address < map__end(page->mapped.map))
-		return page;
+	for (page = view->pages; page < view->pages + CS_ETM_VIEW_PAGES && page->life; page++) {
+		if (address >= page->mapped.first && address <= page->mapped.last)
+			return page;
+	}
 
-	*page = (struct cs_etm_page) { .last_byte = last_byte, .life = view->oldest };
+	page = &view->pages[view->pages_found++ % CS_ETM_VIEW_PAGES];
+	*page = (struct cs_etm_page) {
+		.mapped.first = (s64)address < 0 ? BIT_ULL(63) : 0,
+		.mapped.last = (s64)address < 0 ? -1ULL : BIT_ULL(63) - 1,
+		.life = view->oldest,
+	};
 	for_each_life(life, view) {
 		if ((s64)address >= 0 && !cs_etm_life__find(life, view->span, view->tid, view->own,
 							    address, &page->mapped) &&
@@ -350,7 +361,10 @@ static struct cs_etm_page *find_page(struct cs_etm_view *view, u64 address)
 /* What was at a user address */
 struct cs_etm_mapped cs_etm_view__find(struct cs_etm_view *view, u64 address)
 {
-	return view->oldest ? find_page(view, address)->mapped : (struct cs_etm_mapped) { };
+	if (!view->oldest)
+		return (struct cs_etm_mapped) { .first = address, .last = address };
+
+	return find_page(view, address)->mapped;
 }
 
 /*
@@ -368,20 +382,29 @@ int cs_etm_view__show(struct cs_etm_view *view, struct thread *thread, u64 addre
 		return 0;
 
 	page = find_page(view, address);
+	if (page->shown == thread && page->shows == view->timeline->shows)
+		return 0;
+
 	if (page->life->name[0] && strcmp(page->life->name, thread__comm_str(thread))) {
+		view->timeline->shows++;
 		err = inject ? cs_etm_inject__name(inject, thread, page->life->name) : 0;
 		err = err ?: thread__set_comm(thread, page->life->name, 0);
 	}
 
-	then = page->mapped.map;
-	if (err || !then)
+	if (err)
 		return err;
 
-	now = maps__find(thread__maps(thread), address);
-	if (!now || !RC_CHK_EQUAL(map__dso(now), map__dso(then)) ||
-	    map__map_ip(now, address) != map__map_ip(then, address)) {
+	then = page->mapped.map;
+	now = then ? maps__find(thread__maps(thread), address) : NULL;
+	if (then && (!now || !RC_CHK_EQUAL(map__dso(now), map__dso(then)) ||
+		     map__map_ip(now, address) != map__map_ip(then, address))) {
+		view->timeline->shows++;
 		err = inject ? cs_etm_inject__map(inject, thread, then) : 0;
 		err = err ?: maps__fixup_overlap_and_insert(thread__maps(thread), then);
+	} else if (!then || (map__start(now) <= page->mapped.first &&
+			     map__end(now) > page->mapped.last)) {
+		page->shown = thread;
+		page->shows = view->timeline->shows;
 	}
 
 	map__put(now);

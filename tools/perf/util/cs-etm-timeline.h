@@ -28,6 +28,7 @@ struct thread;
  * @buffer:	Its bytes, if they are in the file.
  * @queue:	The queue that has @buffer.
  * @ids:	A bit for each trace ID that may be in it, once bit 0 is set.
+ * @decoded:	How many of its bytes some stream has decoded.
  * @lane:	The blocks of a lane follow one another in time.
  */
 struct cs_etm_block {
@@ -42,6 +43,7 @@ struct cs_etm_block {
 	struct auxtrace_buffer *buffer;
 	struct cs_etm_queue *queue;
 	DECLARE_BITMAP(ids, 128);
+	size_t decoded;
 	unsigned long lane;
 };
 
@@ -55,12 +57,18 @@ struct cs_etm_timeline {
 	struct hashmap *by_end;
 	/* That of each lane's last dated block */
 	struct intlist *lanes;
+	/* How often a thread has been given back a name or mapping */
+	u64 shows;
+	u64 last_view;
 };
 
 #define CS_ETM_VIEW_PAGES	16
 
 /* A thread at one moment, at which it was in one of the lives from @oldest to @newest */
 struct cs_etm_view {
+	struct cs_etm_timeline *timeline;
+	/* It gets a new one when an address may mean something else. */
+	u64 number;
 	struct cs_etm_task *task;
 	struct cs_etm_life *oldest, *newest;
 	struct cs_etm_span span;
@@ -70,10 +78,13 @@ struct cs_etm_view {
 	/* The last moment at which a program's start was looked for */
 	struct cs_etm_moment searched;
 	struct cs_etm_page {
-		u64 last_byte;
 		struct cs_etm_mapped mapped;
 		struct cs_etm_life *life;
+		/* This thread had all of it when the timeline had that many shows. */
+		const struct thread *shown;
+		u64 shows;
 	} pages[CS_ETM_VIEW_PAGES];
+	unsigned int pages_found;
 };
 
 int cs_etm_timeline__init(struct cs_etm_timeline *timeline, struct machine *machine);
