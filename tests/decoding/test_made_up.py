@@ -35,7 +35,7 @@ def test_perf_test_finds_it_and_it_passes(tmp_path):
 
 
 @pytest.mark.parametrize("subject", ["branches", "chains", "code", "options",
-                                     "packets", "time"])
+                                     "packets", "scope", "time"])
 def test_stock_perf_fails_it(subject, tmp_path):
     result = run(True, SCRIPT, "--failfast", "-k", f"cs_etm_test_{subject}.",
                  cwd=tmp_path)

@@ -17,13 +17,13 @@ from lab import BASE, opencsd_perf, our_perf
 from random_trace import Kind, Setup, packets
 
 FIELDS = "-F comm,tid,cpu,period,event,ip,dso"
-TIMED = f"--ns {FIELDS} -F +time"
+TIMED = f"--ns {FIELDS},time"
 JOBS = [
-    "script --itrace=be {fields} -F +addr,flags,insn,ipc",
-    "script --itrace=i7i {fields} -F +flags,insn",
-    "script --itrace=i997ie {fields} -F +ipc",
+    "script --itrace=be {fields},addr,flags,insn,ipc",
+    "script --itrace=i7i {fields},flags,insn",
+    "script --itrace=i997ie {fields},ipc",
     "script --itrace=i20us {fields}",
-    "script --itrace=i1500il8 {fields} -F +brstack",
+    "script --itrace=i1500il8 {fields},brstack",
     "script --itrace=i211ig8 {fields}",
     "script --itrace=e",
     "report --stdio -n --sort comm,cpu,dso,sym",
@@ -103,7 +103,7 @@ def test_what_is_injected(tmp_path):
     def samples(binary):
         says(binary, "inject --itrace=i1000il64 --strip -i perf.data -o out",
              cwd=tmp_path)
-        return says(our_perf(), f"script -i out {TIMED} -F +brstack",
+        return says(our_perf(), f"script -i out {TIMED},brstack",
                     cwd=tmp_path)[0]
 
     ours = samples(our_perf())
@@ -115,8 +115,8 @@ def test_what_is_injected(tmp_path):
     "bugfix-exact-match", "juno-uname-002", "juno_r1_1", "juno-ret-stck"])
 def test_trace_from_a_real_juno(tmp_path, name):
     options = snapshots.options(name)
-    for job in (f"script --itrace=be {FIELDS} -F +addr,flags",
-                f"script --itrace=i997il8 {FIELDS} -F +brstack"):
+    for job in (f"script --itrace=be {FIELDS},addr,flags",
+                f"script --itrace=i997il8 {FIELDS},brstack"):
         assert compare(job, *options, cwd=tmp_path)
 
 

@@ -308,3 +308,28 @@ class Branches(Case):
              for line in script.run(board, "i1i", "flags,ip").lines],
             [["call"], ["jmp"], ["return"], ["call"], ["return"], ["jmp"],
              ["jcc"], [], []])
+
+
+class Patch(Case):
+    def test_mapping_within_another(self) -> None:
+        """As with JIT code, it is smaller than a page."""
+        main = "main: nop; bl work; svc; b main; work:"
+        old = Program("old", f"{main} nop 3; ret")
+        new = Program("new", f"{main} nop; ret; nop 2")
+        work = new.functions()["work"]
+        board = self.board()
+        thread = Thread.start(board, old)
+        thread.run()
+        thread.drain()
+
+        (board.folder / new.name).write_bytes(new.image())
+        board.now += 1_000
+        board.recording.mmap(Origin(thread.tid, thread.tid, 0, board.now),
+                             new.path, work, offset=work.start - new.base)
+        thread.mapped[new.base] = new
+        thread.drain()
+        thread.run()
+        thread.exit()
+        board.save()
+        self.assertEqual([step.ip for step in script.steps(board)],
+                         [step.ip for step in board.steps])
