@@ -5,11 +5,9 @@ import os
 import re
 import subprocess
 import tempfile
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 import native
 from harness import Failure
@@ -17,13 +15,10 @@ from harness.building import perf
 from lab import BASE
 
 from . import _bare, table
+from ._timing import CORES, Cost, Run, in_turns
 from ._traces import TRACES, programs, recording
 
 LONG = 10
-# The quickest of this many runs counts, unless they have taken this long.
-RUNS, SECONDS = 7, 3
-CORES = sorted(os.sched_getaffinity(0))
-
 SPARSE = "script --itrace=i10000i"
 # Debug mode only checks the order of the samples.
 BRANCHES = "script --itrace=b --debug-mode"
@@ -36,78 +31,52 @@ JOBS = {
 }
 
 
-class Cost(NamedTuple):
-    seconds: float
-    mib: float
-
-
-def run(command: Sequence[object], cores: Sequence[int], copies: int = 1,
-        piped: Path | None = None) -> Cost:
-    """Each copy gets one of the cores, if there are several copies."""
-    with tempfile.TemporaryDirectory() as home:
-        start = time.perf_counter()
-        running = [subprocess.Popen(
-            ["taskset", "-c", ",".join(map(str, cores[n::copies])),
-             "/usr/bin/time", "-f", "%M", "-o", f"peak{n}",
-             *map(str, command)], cwd=home, env={"HOME": home},
-            stdin=subprocess.PIPE, stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL) for n in range(copies)]
-        for each in running:
-            each.communicate(piped.read_bytes() if piped else b"")
-            if each.returncode:
-                raise Failure(f"failed: {' '.join(map(str, command))}")
-        return Cost(time.perf_counter() - start,
-                    int(Path(home, "peak0").read_text()) / 1024)
-
-
-def best(command: Sequence[object], cores: Sequence[int] = CORES[:1],
-         copies: int = 1) -> Cost:
-    costs = [run(command, cores, copies)]
-    while len(costs) < RUNS and sum(cost.seconds for cost in costs) < SECONDS:
-        costs.append(run(command, cores, copies))
-    return min(costs)
-
-
 def command(job: str, file: Path | str, stock: bool = False) -> list[object]:
     binary = perf.build(BASE, stock, native=True) / "bin/perf"
-    tool, *words = job.split()
-    return [binary, "--buildid-dir", programs(), tool, "-i", file, *words]
+    return [binary, "--buildid-dir", programs(), *job.split(), "-i", file]
 
 
-def output(job: str, file: Path) -> str:
-    return subprocess.run(list(map(str, command(job, file))), check=True,
-                          capture_output=True, text=True).stdout
-
-
-@cache
-def cost(job: str, name: str, length: int, stock: bool = False) -> Cost:
-    return best(command(job, recording(name, length), stock))
+def both(job: str, name: str, length: int) -> list[Run]:
+    return [Run(command(job, recording(name, length), stock))
+            for stock in (True, False)]
 
 
 @cache
-def times(name: str, length: int) -> list[float]:
+def times(name: str, length: int, stock: bool = False) -> list[float]:
     """That of every 10,000th instruction"""
-    return list(map(float, re.findall(r"[\d.]+", output(
-        f"{SPARSE} --ns -F time", recording(name, length)))))
+    words = command(f"{SPARSE} --ns -F time", recording(name, length), stock)
+    return list(map(float, re.findall(r"[\d.]+", subprocess.run(
+        list(map(str, words)), check=True, capture_output=True,
+        text=True).stdout)))
 
 
-def ratio(old: Cost, new: Cost) -> str:
+def gain(old: Cost, new: Cost) -> str:
     return (f"{old.seconds / new.seconds:.1f}x "
             f"({old.seconds:.1f} / {new.seconds:.2f})")
 
 
 def decoders(name: str) -> list[object]:
+    """The others must find about as many instructions as we do."""
     bare = native.build("bare-opencsd", "-lopencsd_c_api", "-lopencsd")
     millions = len(times(name, 1)) / 100
     with tempfile.NamedTemporaryFile() as file:
         _bare.write(recording(name, 1), Path(file.name))
-        followed = int(subprocess.check_output([bare, "code", file.name]))
-        if abs(followed / 1e6 / millions - 1) > 0.05:
-            raise Failure(f"OpenCSD finds {followed:,} instructions in {name}")
-        costs = [best([bare, part, file.name]) for part in ("packets", "code")]
-    costs += [cost(SPARSE, name, 1, stock) for stock in (True, False)]
+        for found in (len(times(name, 1, stock=True)) / 100, int(
+                subprocess.check_output([bare, "code", file.name])) / 1e6):
+            if abs(found / millions - 1) > 0.05:
+                raise Failure(f"{name} has {millions} million instructions, "
+                              f"and another decoder finds {found}")
+        costs = in_turns(*(Run([bare, part, file.name])
+                           for part in ("packets", "code")),
+                         *both(SPARSE, name, 1))
     return [name, round(millions),
             *(round(millions / each.seconds) for each in costs)]
+
+
+def against_stock(length: int) -> Iterator[list[object]]:
+    for name in TRACES:
+        yield [name, *(gain(*in_turns(*both(job, name, length)))
+                       for job in JOBS.values())]
 
 
 def window(name: str) -> list[object]:
@@ -115,70 +84,65 @@ def window(name: str) -> list[object]:
     each = times(name, LONG)
     job = (f"{BRANCHES} --time {each[len(each) // 2]:.9f},"
            f"{each[len(each) * 51 // 100]:.9f}")
-    return [name, ratio(*(cost(job, name, LONG, stock)
-                          for stock in (True, False)))]
+    return [name, gain(*in_turns(*both(job, name, LONG)))]
 
 
 def cores(job: str) -> list[object]:
+    if len(CORES) < 2:
+        raise Failure("this needs two cores")
     words = command(JOBS[job], recording("four threads", LONG))
-    one, two, both = best(words), best(words, CORES[:2]), best(
-        words, CORES[:2], copies=2)
+    one, two, pair = in_turns(Run(words), Run(words, cores=2),
+                              Run(words, copies=2))
     return [job, f"{one.seconds / two.seconds:.2f}x",
-            f"{2 * one.seconds / both.seconds:.2f}x"]
+            f"{2 * one.seconds / pair.seconds:.2f}x"]
 
 
-def growth(name: str) -> Iterator[list[object]]:
-    for job in JOBS:
-        short, long = (cost(JOBS[job], name, length) for length in (1, LONG))
-        yield [name, job, f"{len(times(name, LONG)) / len(times(name, 1)):.1f}x",
-               f"{long.seconds / short.seconds:.1f}x",
-               f"{short.mib:.0f} to {long.mib:.0f}",
-               f"{long.mib / short.mib:.2f}x"]
+def growth() -> Iterator[list[object]]:
+    def row(name: str, job: str, run: Callable[[int], Run]) -> list[object]:
+        short, long = in_turns(run(1), run(LONG))
+        return [name, job,
+                f"{len(times(name, LONG)) / len(times(name, 1)):.1f}x",
+                f"{long.seconds / short.seconds:.1f}x",
+                f"{short.mib:.0f} to {long.mib:.0f}",
+                f"{long.mib / short.mib:.2f}x"]
+
+    for name in TRACES:
+        for job in ("report", "1 in 10,000", "AutoFDO"):
+            yield row(name, job, lambda length: Run(
+                command(JOBS[job], recording(name, length))))
+    yield row("sort", "1 in 10,000, from a pipe", lambda length: Run(
+        command(SPARSE, "-"), piped=recording("sort", length, piped=True)))
 
 
-def pipe() -> list[object]:
-    short, long = (run(command(SPARSE, "-"), CORES[:1],
-                       piped=recording("sort", length, piped=True))
-                   for length in (1, LONG))
-    return ["sort, from a pipe", "1 in 10,000", f"{LONG}x",
-            f"{long.seconds / short.seconds:.1f}x",
-            f"{short.mib:.0f} to {long.mib:.0f}",
-            f"{long.mib / short.mib:.2f}x"]
-
-
-def against_stock(name: str, length: int) -> list[object]:
-    return [name, *(ratio(*(cost(job, name, length, stock)
-                            for stock in (True, False)))
-                    for job in JOBS.values())]
+PARTS: dict[str, Callable[[], None]] = {
+    "decoders": lambda: table(
+        "Millions of instructions a second, on one core",
+        ["Trace", "Millions", "OpenCSD, packets only",
+         "OpenCSD, following the code", "Stock perf", "Our perf"],
+        map(decoders, TRACES)),
+    "usual": lambda: table(
+        "Speed on one core, at the usual length (seconds: stock / series)",
+        ["Trace", *JOBS], against_stock(1)),
+    "long": lambda: table(
+        "Speed on one core, at ten times the length", ["Trace", *JOBS],
+        against_stock(LONG)),
+    "time": lambda: table(
+        "Every branch, with --time on 1% of a long recording",
+        ["Trace", "Speed"], map(window, TRACES)),
+    "cores": lambda: table(
+        "Four threads' long recording, on two cores against one",
+        ["Job", "Speed", "Two runs side by side"], map(cores, JOBS)),
+    "growth": lambda: table(
+        "From the usual length to ten times it",
+        ["Trace", "Job", "Instructions", "Time", "Peak MiB", "Memory"],
+        growth()),
+}
 
 
 def main() -> None:
-    parts = ("decoders", "usual", "long", "time", "cores", "growth")
-    chosen = os.environ.get("ONLY", "").split() or list(parts)
-    if unknown := set(chosen) - set(parts):
-        raise Failure(f"ONLY has some of {', '.join(parts)}, not "
+    chosen = os.environ.get("ONLY", "").split() or list(PARTS)
+    if unknown := set(chosen) - set(PARTS):
+        raise Failure(f"ONLY has some of {', '.join(PARTS)}, not "
                       f"'{min(unknown)}'")
-    if "cores" in chosen and len(CORES) < 2:
-        raise Failure("the part 'cores' needs two")
-
-    if "decoders" in chosen:
-        table("Millions of instructions a second, on one core",
-              ["Trace", "Millions", "OpenCSD, packets only",
-               "OpenCSD, following the code", "Stock perf", "Our perf"],
-              map(decoders, TRACES))
-    for part, length in (("usual", 1), ("long", LONG)):
-        if part in chosen:
-            table(f"Speed on one core, at the {part} length (seconds, stock / "
-                  "series)", ["Trace", *JOBS],
-                  (against_stock(name, length) for name in TRACES))
-    if "time" in chosen:
-        table("Every branch, with --time on 1% of a long recording",
-              ["Trace", "Speed (seconds, stock / series)"], map(window, TRACES))
-    if "cores" in chosen:
-        table("Four threads' long recording, on two cores against one",
-              ["Job", "Speed", "Two runs side by side"], map(cores, JOBS))
-    if "growth" in chosen:
-        table("From the usual length to the long one",
-              ["Trace", "Job", "Instructions", "Time", "Peak MiB", "Memory"],
-              (row for rows in [*map(growth, TRACES), [pipe()]]
-               for row in rows))
+    for part in chosen:
+        PARTS[part]()

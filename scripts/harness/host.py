@@ -20,7 +20,7 @@ PERF = ("bzip2", "libcapstone-dev", "libdw-dev", "libelf-dev",
         "libopencsd-dev", "libtraceevent-dev", "libzstd-dev")
 TEST = PERF + (
     "clang", "cpio", "graphviz", "libclang-rt-dev", "libopencsd-bin",
-    "protobuf-compiler", "python3-pytest", "python3-pytest-xdist",
+    "protobuf-compiler", "python3-pytest", "python3-pytest-xdist", "time",
 )
 ACPI = ("qemu-efi-aarch64",)
 CHECK = ("flake8", "mypy", "python3-git", "python3-ply", "shellcheck")

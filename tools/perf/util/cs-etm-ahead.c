@@ -5,9 +5,10 @@
  * A stream's packets are handed over in batches. The main thread alone makes samples of
  * them, in the order that it would with no help, and decodes too when it has to wait.
  *
- * Little of perf is safe for threads, so one lock protects all of it, and all that is
- * here. A thread holds it unless it is waiting, or is in the quick decoder, which uses
- * only its own stream and what no longer changes.
+ * Little of perf is safe for threads, so one lock protects all of it. The main thread
+ * holds that while it makes samples. The quick decoder seldom needs it, as it mostly uses
+ * only its own stream and what no longer changes. Another lock is for what is here. No
+ * thread has both.
  */
 
 #include <errno.h>
@@ -51,6 +52,7 @@ struct stream {
 };
 
 struct cs_etm_ahead {
+	struct mutex perf_lock;
 	struct mutex lock;
 	/* A batch has been made or used, or a helper has started or is to stop. */
 	struct cond changed;
@@ -59,60 +61,64 @@ struct cs_etm_ahead {
 	struct list_head spares;
 	pthread_t helpers[MAX_HELPERS];
 	unsigned int nr_helpers, nr_started, nr_streams;
-	bool stopping;
+	bool running, stopping;
 	struct stream streams[];
 };
 
 /* Move the packets that have their times to a batch. */
-static int hand_over(struct cs_etm_ahead *ahead, struct stream *stream,
-		     struct cs_etm_packet_queue *from)
+static int hand_over(struct cs_etm_packet_queue *from, struct cs_etm_packet_queue *to)
 {
-	struct batch *batch = list_first_entry_or_null(&ahead->spares, struct batch, node);
+	struct cs_etm_range *spare = to->ranges ?: calloc(CS_ETM_QUEUE_RANGES, sizeof(*spare));
 	u32 nr = from->packet_count - from->undated;
-	struct cs_etm_range *spare;
 
-	if (!nr)
-		return 0;
-
-	if (!batch) {
-		batch = zalloc(sizeof(*batch));
-		if (!batch)
-			return -ENOMEM;
-		list_add(&batch->node, &ahead->spares);
-	}
-
-	spare = batch->queue.ranges ?: calloc(CS_ETM_QUEUE_RANGES, sizeof(*spare));
 	if (!spare)
 		return -ENOMEM;
 
-	/* Nobody else can come to a busy stream's queue, or to a batch that is on no list. */
-	list_del(&batch->node);
-	cs_etm_ahead__hold(ahead, false);
-	batch->queue.head = 0;
-	batch->queue.packet_count = nr;
-	batch->queue.ranges = from->ranges;
+	to->head = 0;
+	to->packet_count = nr;
+	to->ranges = from->ranges;
 	for (u32 i = 0; i < nr; i++)
-		*cs_etm_run__packet(&batch->queue, i) = *cs_etm_run__packet(from, i);
+		*cs_etm_run__packet(to, i) = *cs_etm_run__packet(from, i);
 
 	from->head = (from->head + nr) % CS_ETM_PACKET_MAX_BUFFER;
 	from->packet_count -= nr;
 	cs_etm_run__move(from, spare);
-	cs_etm_ahead__hold(ahead, true);
-
-	stream->time = cs_etm_run__packet(&batch->queue, nr - 1)->end;
-	list_add_tail(&batch->node, &stream->batches);
-	stream->nr_batches++;
 	return 0;
 }
 
-static void decode(struct cs_etm_ahead *ahead, struct stream *stream)
+static void NO_THREAD_SAFETY_ANALYSIS decode(struct cs_etm_ahead *ahead, struct stream *stream)
 {
+	struct batch *batch = list_first_entry_or_null(&ahead->spares, struct batch, node);
 	struct cs_etm_packet_queue *queue;
 	int more;
 
+	if (batch)
+		list_del(&batch->node);
+	else
+		batch = zalloc(sizeof(*batch));
+	if (!batch) {
+		stream->more = -ENOMEM;
+		cond_broadcast(&ahead->changed);
+		return;
+	}
+
 	stream->busy = true;
+	mutex_unlock(&ahead->lock);
+	batch->queue.packet_count = 0;
 	more = ahead->fill(ahead->context, stream - ahead->streams, &queue);
-	stream->more = more < 0 ? more : hand_over(ahead, stream, queue) ?: more;
+	if (more >= 0)
+		more = hand_over(queue, &batch->queue) ?: more;
+	mutex_lock(&ahead->lock);
+
+	if (batch->queue.packet_count) {
+		stream->time = cs_etm_run__packet(&batch->queue, batch->queue.packet_count - 1)->end;
+		list_add_tail(&batch->node, &stream->batches);
+		stream->nr_batches++;
+	} else {
+		list_add(&batch->node, &ahead->spares);
+	}
+
+	stream->more = more;
 	stream->busy = false;
 	cond_broadcast(&ahead->changed);
 }
@@ -130,7 +136,7 @@ static void NO_THREAD_SAFETY_ANALYSIS work(struct cs_etm_ahead *ahead)
 			first = each;
 	}
 
-	if (first)
+	if (first && ahead->running)
 		decode(ahead, first);
 	else
 		cond_wait(&ahead->changed, &ahead->lock);
@@ -155,18 +161,22 @@ static void *help(void *arg)
 
 /*
  * Have done with a stream's last batch, and set @queue to its next. Returns 1 if there
- * is one, 0 at the stream's end, or an error.
+ * is one, 0 at the stream's end, or an error. perf's lock is let go meanwhile.
  */
 int cs_etm_ahead__next(struct cs_etm_ahead *ahead, unsigned int nr,
 		       struct cs_etm_packet_queue **queue)
 {
 	struct stream *stream = &ahead->streams[nr];
+	int ret = 1;
 
+	cs_etm_ahead__hold(ahead, false);
+	mutex_lock(&ahead->lock);
 	if (stream->taken) {
 		list_move(stream->batches.next, &ahead->spares);
 		stream->nr_batches--;
-		cond_broadcast(&ahead->changed);
 	}
+	ahead->running = true;
+	cond_broadcast(&ahead->changed);
 
 	while (!stream->nr_batches && stream->more > 0) {
 		if (stream->busy)
@@ -176,27 +186,29 @@ int cs_etm_ahead__next(struct cs_etm_ahead *ahead, unsigned int nr,
 	}
 
 	stream->taken = stream->nr_batches;
-	if (!stream->taken)
-		return stream->more;
+	if (stream->taken)
+		*queue = &list_first_entry(&stream->batches, struct batch, node)->queue;
+	else
+		ret = stream->more;
+	mutex_unlock(&ahead->lock);
+	cs_etm_ahead__hold(ahead, true);
 
-	*queue = &list_first_entry(&stream->batches, struct batch, node)->queue;
-	return 1;
+	return ret;
 }
 
-/* Take the lock or let it go. With no helpers, or no @ahead, there is no need. */
+/* Take perf's lock or let it go. With no helpers, or no @ahead, there is no need. */
 void NO_THREAD_SAFETY_ANALYSIS cs_etm_ahead__hold(struct cs_etm_ahead *ahead, bool hold)
 {
 	if (!ahead || !ahead->nr_helpers)
 		return;
 
 	if (hold)
-		mutex_lock(&ahead->lock);
+		mutex_lock(&ahead->perf_lock);
 	else
-		mutex_unlock(&ahead->lock);
+		mutex_unlock(&ahead->perf_lock);
 }
 
-/* Returns with the lock, which the caller has until it stops. Helpers do nothing before. */
-NO_THREAD_SAFETY_ANALYSIS
+/* Returns with perf's lock. No stream is decoded before the first is asked for. */
 struct cs_etm_ahead *cs_etm_ahead__start(unsigned int nr_streams, cs_etm_fill_t fill, void *context)
 {
 	struct cs_etm_ahead *ahead = zalloc(sizeof(*ahead) + nr_streams * sizeof(struct stream));
@@ -206,14 +218,17 @@ struct cs_etm_ahead *cs_etm_ahead__start(unsigned int nr_streams, cs_etm_fill_t 
 	if (!ahead)
 		return NULL;
 
+	mutex_init(&ahead->perf_lock);
 	mutex_init(&ahead->lock);
 	cond_init(&ahead->changed);
 	INIT_LIST_HEAD(&ahead->spares);
 	ahead->fill = fill;
 	ahead->context = context;
 	ahead->nr_streams = nr_streams;
-	for (unsigned int i = 0; i < nr_streams; i++)
+	for (unsigned int i = 0; i < nr_streams; i++) {
 		INIT_LIST_HEAD(&ahead->streams[i].batches);
+		ahead->streams[i].more = 1;
+	}
 
 	/* This fails only if there are very many. */
 	if (!sched_getaffinity(0, sizeof(cpus), &cpus))
@@ -225,19 +240,19 @@ struct cs_etm_ahead *cs_etm_ahead__start(unsigned int nr_streams, cs_etm_fill_t 
 		ahead->nr_helpers++;
 	while (ahead->nr_started < ahead->nr_helpers)
 		cond_wait(&ahead->changed, &ahead->lock);
+	mutex_unlock(&ahead->lock);
 
-	for (unsigned int i = 0; i < nr_streams; i++)
-		ahead->streams[i].more = 1;
-	cond_broadcast(&ahead->changed);
-
+	cs_etm_ahead__hold(ahead, true);
 	return ahead;
 }
 
 /* Wait for the helpers, and free all. */
-void NO_THREAD_SAFETY_ANALYSIS cs_etm_ahead__stop(struct cs_etm_ahead *ahead)
+void cs_etm_ahead__stop(struct cs_etm_ahead *ahead)
 {
 	struct batch *batch, *next;
 
+	cs_etm_ahead__hold(ahead, false);
+	mutex_lock(&ahead->lock);
 	ahead->stopping = true;
 	cond_broadcast(&ahead->changed);
 	mutex_unlock(&ahead->lock);
@@ -253,5 +268,6 @@ void NO_THREAD_SAFETY_ANALYSIS cs_etm_ahead__stop(struct cs_etm_ahead *ahead)
 
 	cond_destroy(&ahead->changed);
 	mutex_destroy(&ahead->lock);
+	mutex_destroy(&ahead->perf_lock);
 	free(ahead);
 }

@@ -12,7 +12,7 @@ struct cs_etm_ahead;
 
 /*
  * Decode some of a stream, and set @queue to where its packets are. Returns 1 if there
- * is more, 0 at its end, or an error. It is called with the lock, in any thread.
+ * is more, 0 at its end, or an error. It is called with no lock, in any thread.
  */
 typedef int (*cs_etm_fill_t)(void *context, unsigned int stream,
 			     struct cs_etm_packet_queue **queue);

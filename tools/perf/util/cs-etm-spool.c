@@ -8,6 +8,7 @@
  */
 
 #include <errno.h>
+#include <internal/lib.h>
 #include <limits.h>
 #include <linux/kernel.h>
 #include <stdlib.h>
@@ -20,6 +21,8 @@
 #include "debug.h"
 #include "event.h"
 #include "session.h"
+
+#define FORGET_SIZE	(32 << 20)
 
 /* Nothing can read ahead in compressed records either. */
 bool cs_etm_spool__is_needed(struct perf_session *session)
@@ -153,6 +156,21 @@ int cs_etm_spool__replay(struct cs_etm_spool *spool, struct perf_session *sessio
 	munmap(mapped, length);
 
 	return err;
+}
+
+/*
+ * Let go of the mapped file's pages before @event. The kernel maps some trace with
+ * each record that is read, which adds up to a good part of the file.
+ */
+void cs_etm_spool__forget(struct perf_session *session, const union perf_event *event)
+{
+	size_t end = (const void *)event - session->one_mmap_addr;
+	size_t start = end > FORGET_SIZE ? round_down(end - FORGET_SIZE, page_size) : 0;
+
+	/* Records that are swapped are in a private copy. */
+	if (session->one_mmap && end < session->one_mmap_size && !session->header.needs_swap)
+		madvise(session->one_mmap_addr + start, round_down(end, page_size) - start,
+			MADV_DONTNEED);
 }
 
 /* The file that has the trace */

@@ -21,6 +21,7 @@ int cs_etm_spool__add(struct cs_etm_spool *spool, struct perf_session *session,
 		      union perf_event *event);
 int cs_etm_spool__replay(struct cs_etm_spool *spool, struct perf_session *session,
 			 int (*read_ahead)(struct perf_session *session));
+void cs_etm_spool__forget(struct perf_session *session, const union perf_event *event);
 int cs_etm_spool__fd(struct cs_etm_spool *spool, struct perf_session *session);
 void cs_etm_spool__exit(struct cs_etm_spool *spool);
 

@@ -157,12 +157,12 @@ bool cs_etm_relay__process(struct cs_etm_relay *relay, u32 index, const u8 *data
 
 	cs_etm__etmq_hold(relay->etmq, false);
 	outcome = cs_etm_quick__go_on(&relay->quick);
-	cs_etm__etmq_hold(relay->etmq, true);
 	if (outcome != CS_ETM_GAVE_UP && !relay->failed) {
 		*consumed = outcome == CS_ETM_DONE ? size : 0;
 		return true;
 	}
 
+	cs_etm__etmq_hold(relay->etmq, true);
 	pr_debug("cs_etm: OpenCSD takes over, at about byte %zu of %zu.\n",
 		 relay->quick.frames.at, size);
 	relay->turn = OPENCSD;

@@ -72,20 +72,25 @@ static inline void cs_etm_walk__push(struct cs_etm_walk *walk, u64 address)
 static __always_inline u32 cs_etm_walk__atoms(struct cs_etm_walk *walk, u32 atoms)
 {
 	struct cs_etm_range *range = walk->ranges + walk->nr_ranges;
-	struct cs_etm_window *window = &walk->window, *other;
+	const struct cs_etm_step *steps = walk->window.steps;
+	u64 pc = walk->pc, start = walk->window.start, size = walk->window.size;
+	bool stacks = walk->stacks, taken, fell = walk->fell;
+	struct cs_etm_window *other;
 	struct cs_etm_step step;
-	u64 pc = walk->pc;
-	bool taken;
 
 	while (atoms > 1) {
-		if (unlikely(pc - window->start >= window->size)) {
+		if (unlikely(pc - start >= size)) {
 			other = cs_etm_window__slot(walk->client->windows, pc);
 			if (!cs_etm_window__has(other, pc, *walk->client->version) || !other->steps)
 				break;
-			*window = *other;
+
+			walk->window = *other;
+			steps = other->steps;
+			start = other->start;
+			size = other->size;
 		}
 
-		step = window->steps[(pc - window->start) / CS_ETM_A64_SIZE];
+		step = steps[(pc - start) / CS_ETM_A64_SIZE];
 		taken = atoms & 1;
 		if (unlikely(step.waypoint > (taken ? CS_ETM_WP_RETURN : CS_ETM_WP_WAIT)))
 			break;
@@ -93,20 +98,21 @@ static __always_inline u32 cs_etm_walk__atoms(struct cs_etm_walk *walk, u32 atom
 		*range++ = (struct cs_etm_range) { pc, step.count, step.waypoint, taken };
 		pc += step.count * CS_ETM_A64_SIZE;
 		atoms >>= 1;
-		walk->fell = !taken;
-		if (walk->stacks && (step.waypoint == CS_ETM_WP_CALL ||
-				     step.waypoint == CS_ETM_WP_INDIRECT_CALL))
+		fell = !taken;
+		if (stacks && (step.waypoint == CS_ETM_WP_CALL ||
+			       step.waypoint == CS_ETM_WP_INDIRECT_CALL))
 			cs_etm_walk__push(walk, pc);
 
 		pc += step.jump & -(s32)taken;
 		if (step.waypoint >= CS_ETM_WP_INDIRECT_CALL) {
 			walk->lost = true;
-			walk->may_pop = walk->stacks;
+			walk->may_pop = stacks;
 			break;
 		}
 	}
 
 	walk->pc = pc;
+	walk->fell = fell;
 	walk->nr_ranges = range - walk->ranges;
 	return atoms;
 }
