@@ -57,4 +57,5 @@ def in_turns(*runs: Run) -> list[Cost]:
         for run, own in zip(runs, costs):
             if sum(cost.seconds for cost in own) < SECONDS:
                 own.append(once(run))
-    return [Cost(*map(median, zip(*own))) for own in costs]
+    return [Cost(median(cost.seconds for cost in own),
+                 median(cost.mib for cost in own)) for own in costs]

@@ -58,9 +58,8 @@ static void add_etm(dcd_tree_handle_t tree, uint8_t id,
 int main(int argc, char **argv)
 {
 	FILE *file = argc == 3 ? fopen(argv[2], "r") : NULL;
-	dcd_tree_handle_t tree = ocsd_create_dcd_tree(
-		OCSD_TRC_SRC_FRAME_FORMATTED,
-		OCSD_DFRMTR_FRAME_MEM_ALIGN | OCSD_DFRMTR_RESET_ON_4X_FSYNC);
+	int flags = OCSD_DFRMTR_FRAME_MEM_ALIGN | OCSD_DFRMTR_RESET_ON_4X_FSYNC;
+	dcd_tree_handle_t tree;
 	struct { uint64_t kind, value, size; } part;
 	uint32_t used;
 	void *bytes;
@@ -69,6 +68,7 @@ int main(int argc, char **argv)
 	if (!file)
 		errx(2, "usage: bare-opencsd packets|code FILE");
 
+	tree = ocsd_create_dcd_tree(OCSD_TRC_SRC_FRAME_FORMATTED, flags);
 	follows = !strcmp(argv[1], "code");
 	while (fread(&part, sizeof(part), 1, file)) {
 		bytes = malloc(part.size);
@@ -78,9 +78,10 @@ int main(int argc, char **argv)
 		if (part.kind == ETM) {
 			add_etm(tree, part.value, bytes, follows);
 		} else if (part.kind == CODE) {
-			if (follows && ocsd_dt_add_buffer_mem_acc(
-				tree, part.value, OCSD_MEM_SPACE_ANY, bytes,
-				part.size))
+			if (follows &&
+			    ocsd_dt_add_buffer_mem_acc(tree, part.value,
+						       OCSD_MEM_SPACE_ANY,
+						       bytes, part.size))
 				errx(1, "OpenCSD refuses code at %" PRIx64,
 				     part.value);
 		} else {

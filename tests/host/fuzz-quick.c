@@ -15,9 +15,9 @@
 
 #include "cs-etm-quick.h"
 
-#define MAX_FACTS	(1 << 16)
+#define MAX_FACTS	300000
 #define MAX_TRACE	4096
-#define PAGE		(1 << CS_ETM_WINDOW_BITS)
+#define PAGE		4096
 #define PAGES		4
 #define THREADS		2
 #define FIRST_ID	0x10

@@ -52,7 +52,9 @@ struct stream {
 };
 
 struct cs_etm_ahead {
+	/* For all of perf that is not here */
 	struct mutex perf_lock;
+	/* For what follows */
 	struct mutex lock;
 	/* A batch has been made or used, or a helper has started or is to stop. */
 	struct cond changed;
@@ -111,7 +113,8 @@ static void NO_THREAD_SAFETY_ANALYSIS decode(struct cs_etm_ahead *ahead, struct 
 	mutex_lock(&ahead->lock);
 
 	if (batch->queue.packet_count) {
-		stream->time = cs_etm_run__packet(&batch->queue, batch->queue.packet_count - 1)->end;
+		queue = &batch->queue;
+		stream->time = cs_etm_run__packet(queue, queue->packet_count - 1)->end;
 		list_add_tail(&batch->node, &stream->batches);
 		stream->nr_batches++;
 	} else {

@@ -9,7 +9,6 @@
 #include <linux/kernel.h>
 #include <linux/list.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "auxtrace.h"
 #include "cs-etm-index.h"
@@ -28,8 +27,8 @@ int cs_etm_index__init(struct cs_etm_index *index, struct list_head *parts)
 		return -ENOMEM;
 
 	list_for_each_entry(part, parts, list) {
-		memcpy(index->entries + index->nr, part->entries, part->nr * sizeof(*part->entries));
-		index->nr += part->nr;
+		for (size_t i = 0; i < part->nr; i++)
+			index->entries[index->nr++] = part->entries[i];
 	}
 
 	return 0;

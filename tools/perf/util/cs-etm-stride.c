@@ -16,7 +16,8 @@ static u32 fit(const struct cs_etm_packet *packet, struct cs_etm_stride stride)
 	u64 count = 0;
 	u32 nr;
 
-	if (packet->instr_count <= stride.instructions && packet->end - packet->begin <= stride.time)
+	if (packet->instr_count <= stride.instructions &&
+	    packet->end - packet->begin <= stride.time)
 		return packet->run.nr;
 
 	for (nr = 0; nr < packet->run.nr; nr++) {
@@ -35,9 +36,10 @@ static u32 back_off(struct cs_etm_packet_queue *queue, u32 nr, u32 end, u32 bran
 	u32 ranges = 0;
 
 	for (;; end = cs_etm_run__packet(queue, --nr)->run.nr) {
+		const struct cs_etm_run *run = &cs_etm_run__packet(queue, nr)->run;
+
 		for (; end && branches; ranges++)
-			branches -= cs_etm_range__branches(
-				&cs_etm_run__packet(queue, nr)->run.ranges[--end]);
+			branches -= cs_etm_range__branches(&run->ranges[--end]);
 		if (!branches || !nr)
 			return ranges;
 	}

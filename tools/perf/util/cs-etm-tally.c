@@ -6,6 +6,7 @@
  */
 
 #include <errno.h>
+#include <linux/bits.h>
 #include <linux/hash.h>
 #include <linux/kernel.h>
 #include <stdlib.h>
@@ -19,7 +20,7 @@
 #include "thread.h"
 
 #define PLACE_BITS	15
-#define PLACES		(1 << PLACE_BITS)
+#define PLACES		BIT(PLACE_BITS)
 #define MAX_USED	(PLACES / 2)
 
 struct cs_etm_count {

@@ -86,8 +86,11 @@ void cs_etm_a64__index(const u8 *code, size_t nr, unsigned int features, struct 
 		memcpy(&opcode, code + nr * CS_ETM_A64_SIZE, sizeof(opcode));
 		opcode = le32toh(opcode);
 		encoding = classify(opcode, features);
-		if (encoding)
-			step = (struct cs_etm_step) { jump(encoding, opcode), 0, encoding->waypoint };
+		if (encoding) {
+			step.jump = jump(encoding, opcode);
+			step.count = 0;
+			step.waypoint = encoding->waypoint;
+		}
 
 		step.count++;
 		steps[nr] = step;

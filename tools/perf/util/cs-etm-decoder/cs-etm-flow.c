@@ -26,7 +26,7 @@
 
 #define NOISE_HELD		8
 /* An idle CPU can send many timestamps in a row. */
-#define MAX_NOTES		(1 << 20)
+#define MAX_NOTES		1000000
 /* The most that one packet adds: a gap or return for each atom, or an exception's three */
 #define PACKET_NOTES		CS_ETM_MAX_ATOMS
 
@@ -164,8 +164,8 @@ static void give_next(struct cs_etm_flow *flow)
 		return;
 
 	flow->nr_notes -= flow->due;
-	if (flow->nr_notes)
-		memmove(flow->notes, flow->notes + flow->due, flow->nr_notes * sizeof(*flow->notes));
+	for (u32 i = 0; i < flow->nr_notes; i++)
+		flow->notes[i] = flow->notes[flow->due + i];
 	flow->given = 0;
 	flow->due = 0;
 }

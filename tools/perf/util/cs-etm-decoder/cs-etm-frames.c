@@ -102,7 +102,7 @@ static void read_plain(struct cs_etm_frames *frames, struct cs_etm_chunk *chunk)
 static void unpack(struct cs_etm_frames *frames)
 {
 	const u8 *frame = frames->data + frames->at;
-	u32 first = frames->base + frames->at, start = first, index = first;
+	u32 first = frames->base + frames->at, start = first, count = 0;
 	struct cs_etm_held_byte *to = frames->held;
 	unsigned int bits = frame[FRAME_DATA];
 	u8 id = frames->id, even, odd_id;
@@ -111,7 +111,7 @@ static void unpack(struct cs_etm_frames *frames)
 		even = frame[i];
 		odd_id = id;
 		if (!(even & 1)) {
-			*to = (struct cs_etm_held_byte) { id, even | (bits & 1), index++ };
+			*to = (struct cs_etm_held_byte) { id, even | (bits & 1), start + count++ };
 			to += frames->wanted[id];
 		} else {
 			id = even >> 1;
@@ -123,14 +123,16 @@ static void unpack(struct cs_etm_frames *frames)
 		/* OpenCSD numbers a source's bytes from its ID, unless none came before that. */
 		if (id != odd_id && !(bits & 1)) {
 			odd_id = id;
-			if (index != start)
-				index = start = first + i;
+			start = count ? first + i : start;
+			count = 0;
 		}
 
-		*to = (struct cs_etm_held_byte) { odd_id, frame[i + 1], index++ };
+		*to = (struct cs_etm_held_byte) { odd_id, frame[i + 1], start + count++ };
 		to += frames->wanted[odd_id];
-		if (id != odd_id)
-			index = start = first + i;
+		if (id != odd_id) {
+			start = first + i;
+			count = 0;
+		}
 	}
 
 	frames->id = id;
@@ -189,10 +191,11 @@ enum cs_etm_frames_event cs_etm_frames__read(struct cs_etm_frames *frames,
 
 	chunk->at = CS_ETM_CHUNK_MARGIN;
 	chunk->end = CS_ETM_CHUNK_MARGIN;
+	if (!frames->raw && frames->size % CS_ETM_FRAME_SIZE)
+		return CS_ETM_FRAMES_DAMAGED;
+
 	if (frames->raw)
 		read_raw(frames, chunk);
-	else if (frames->size % CS_ETM_FRAME_SIZE)
-		return CS_ETM_FRAMES_DAMAGED;
 	else
 		read_frames(frames, chunk);
 

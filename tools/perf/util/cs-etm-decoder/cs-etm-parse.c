@@ -46,16 +46,19 @@
 #define ATOMS(nr, bits)		(1U << (nr) | (bits))
 /* Format 6: a run of Es, and one more atom */
 #define RUN(nr, last)		ATOMS(nr, ((1U << ((nr) - 1)) - 1) | (last) << ((nr) - 1))
-#define RUNS_7(nr, last)	RUN(nr, last), RUN((nr) + 1, last), RUN((nr) + 2, last), \
-				RUN((nr) + 3, last), RUN((nr) + 4, last), RUN((nr) + 5, last), \
-				RUN((nr) + 6, last)
 
 const u32 cs_etm_atoms[0x100 - CS_ETM_FIRST_ATOMS] = {
-	/* 0xc0 */ RUNS_7(4, 1), RUNS_7(11, 1), RUNS_7(18, 1),
+	/* 0xc0 */ RUN(4, 1), RUN(5, 1), RUN(6, 1), RUN(7, 1), RUN(8, 1), RUN(9, 1),
+		   RUN(10, 1), RUN(11, 1), RUN(12, 1), RUN(13, 1), RUN(14, 1), RUN(15, 1),
+		   RUN(16, 1), RUN(17, 1), RUN(18, 1), RUN(19, 1), RUN(20, 1), RUN(21, 1),
+		   RUN(22, 1), RUN(23, 1), RUN(24, 1),
 	/* 0xd5 */ ATOMS(5, 0x00), ATOMS(5, 0x0a), ATOMS(5, 0x15),
 	/* 0xd8 */ ATOMS(2, 0), ATOMS(2, 1), ATOMS(2, 2), ATOMS(2, 3),
 	/* 0xdc */ ATOMS(4, 0xe), ATOMS(4, 0x0), ATOMS(4, 0xa), ATOMS(4, 0x5),
-	/* 0xe0 */ RUNS_7(4, 0), RUNS_7(11, 0), RUNS_7(18, 0),
+	/* 0xe0 */ RUN(4, 0), RUN(5, 0), RUN(6, 0), RUN(7, 0), RUN(8, 0), RUN(9, 0),
+		   RUN(10, 0), RUN(11, 0), RUN(12, 0), RUN(13, 0), RUN(14, 0), RUN(15, 0),
+		   RUN(16, 0), RUN(17, 0), RUN(18, 0), RUN(19, 0), RUN(20, 0), RUN(21, 0),
+		   RUN(22, 0), RUN(23, 0), RUN(24, 0),
 	/* 0xf5 */ ATOMS(5, 0x1e), ATOMS(1, 0), ATOMS(1, 1),
 	/* 0xf8 */ ATOMS(3, 0), ATOMS(3, 1), ATOMS(3, 2), ATOMS(3, 3),
 	/* 0xfc */ ATOMS(3, 4), ATOMS(3, 5), ATOMS(3, 6), ATOMS(3, 7),

@@ -11,9 +11,13 @@
 
 #include "cs-etm-quick.h"
 
-#define for_each_flow(flow, quick) \
-	for (int id = 0; id < CS_ETM_TRACE_IDS; id++) \
-		if (!((flow) = (quick)->flows[id])) {} else
+static void for_each_flow(struct cs_etm_quick *quick, void (*call)(struct cs_etm_flow *flow))
+{
+	for (int id = 0; id < CS_ETM_TRACE_IDS; id++) {
+		if (quick->flows[id])
+			call(quick->flows[id]);
+	}
+}
 
 /* Returns false if this decoder cannot be used for that source. */
 bool cs_etm_quick__add(struct cs_etm_quick *quick, u8 id, const struct cs_etm_unit *unit,
@@ -33,12 +37,9 @@ bool cs_etm_quick__add(struct cs_etm_quick *quick, u8 id, const struct cs_etm_un
 /* Start on a block, whose first byte has @index. It must stay until its end. */
 void cs_etm_quick__begin(struct cs_etm_quick *quick, const u8 *data, size_t size, u32 index)
 {
-	struct cs_etm_flow *flow;
-
 	cs_etm_frames__begin(&quick->frames, data, size, index);
 	quick->feeding = false;
-	for_each_flow(flow, quick)
-		cs_etm_flow__begin(flow);
+	for_each_flow(quick, cs_etm_flow__begin);
 }
 
 /* Decode until the block has all been read, or the client is full. */
@@ -46,7 +47,6 @@ enum cs_etm_outcome cs_etm_quick__go_on(struct cs_etm_quick *quick)
 {
 	struct cs_etm_chunk *chunk = &quick->chunk;
 	enum cs_etm_outcome outcome;
-	struct cs_etm_flow *flow;
 
 	quick->client.full = false;
 	for (;;) {
@@ -63,8 +63,7 @@ enum cs_etm_outcome cs_etm_quick__go_on(struct cs_etm_quick *quick)
 			quick->feeding = true;
 			break;
 		case CS_ETM_FRAMES_BARRIER:
-			for_each_flow(flow, quick)
-				cs_etm_flow__break(flow);
+			for_each_flow(quick, cs_etm_flow__break);
 			break;
 		case CS_ETM_FRAMES_END:
 			return CS_ETM_DONE;
@@ -78,16 +77,10 @@ enum cs_etm_outcome cs_etm_quick__go_on(struct cs_etm_quick *quick)
 /* Call this when the block is done, for the elements that end it. */
 void cs_etm_quick__end(struct cs_etm_quick *quick)
 {
-	struct cs_etm_flow *flow;
-
-	for_each_flow(flow, quick)
-		cs_etm_flow__end(flow);
+	for_each_flow(quick, cs_etm_flow__end);
 }
 
 void cs_etm_quick__exit(struct cs_etm_quick *quick)
 {
-	struct cs_etm_flow *flow;
-
-	for_each_flow(flow, quick)
-		cs_etm_flow__free(flow);
+	for_each_flow(quick, cs_etm_flow__free);
 }

@@ -53,8 +53,9 @@ static void on_element(struct cs_etm_client *client, u8 id, u32 index,
 	struct cs_etm_relay *relay = to_relay(client);
 	bool gap = element->elem_type == OCSD_GEN_TRC_ELEM_ADDR_NACC;
 
-	relay->failed = relay->failed ||
-			OCSD_DATA_RESP_IS_FATAL(relay->receive(relay->receiver, index, id, element));
+	if (!relay->failed &&
+	    OCSD_DATA_RESP_IS_FATAL(relay->receive(relay->receiver, index, id, element)))
+		relay->failed = true;
 	cs_etm__etmq_hold(relay->etmq, false);
 	if (relay->failed) {
 		client->full = true;

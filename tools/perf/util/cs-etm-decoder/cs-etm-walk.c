@@ -11,7 +11,7 @@
 #include "cs-etm-walk.h"
 
 /* No block of code is nearly this long, and a run's count must not wrap. */
-#define MAX_RANGE	(1 << 22)
+#define MAX_RANGE	4000000
 
 /* The step at the walk's place, or NULL if the code there cannot be read */
 static const struct cs_etm_step *find_step(struct cs_etm_walk *walk)
