@@ -32,7 +32,7 @@ test         KUnit, kselftests, model and end-to-end tests (T='pytest args')
 test-all     the same, with the long runs, on a harsh machine
 check        static checks (C='names')
 check-all    the same, with every commit, configuration and document, on both bases
-bench        stock against the series (B='names'; ONLY='parts' of programs)
+bench        stock against the series (B='names'; ONLY='parts' of one)
 series       write the patch sets for `git am` to build/series/
 apply        put the series on a new branch of your own git tree (LINUX=DIR)
 modules      build modules, perf and lscoresight for this board, or for KDIR=DIR

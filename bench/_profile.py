@@ -75,9 +75,9 @@ class Profiler:
 
 
 @contextmanager
-def profiler(board: str, stock: bool,
-             detail: bool = False) -> Iterator[Profiler]:
+def profiler(board: str, stock: bool, detail: bool = False,
+             append: tuple[str, ...] = ()) -> Iterator[Profiler]:
     with (TemporaryDirectory() as folder,
-          boot(board, stock=stock, icount=True,
+          boot(board, stock=stock, icount=True, append=append,
                options=native.plugin("profile", folder)) as lab):
         yield Profiler(lab, Path(folder), detail)

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from lab import NO_DEVLINK
+
 from . import table
 from ._profile import profiler
 
@@ -33,7 +35,7 @@ def boards(folder: Path) -> dict[str, str]:
 
 def measure(board: str, stock: bool) -> tuple[int, int, int]:
     """Visits and driver instructions for one event, which never starts"""
-    with profiler(board, stock) as counter:
+    with profiler(board, stock, append=NO_DEVLINK) as counter:
         profile = counter.run("logged open-event")
         graph = counter.lab.devices()
     return (sum(count for name, count in profile.calls.items()

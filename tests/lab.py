@@ -22,6 +22,8 @@ BOTH_DECODERS = os.environ.get("BOTH_DECODERS") == "1"
 # For a harsh machine. KPTI's trampoline is in no copy of the kernel's code, and
 # the instruction log tells modules from the kernel by their addresses.
 PLAIN_KERNEL = ("kpti=0", "nokaslr")
+# Likewise. The driver core cannot search a very long or tangled graph.
+NO_DEVLINK = ("fw_devlink=off",)
 # Likewise, for tests of what needs times as exact as the kernel's own
 KERNELS_CLOCK = ("etm*:clock-lead=0",)
 DEVICES = "/sys/bus/coresight/devices"

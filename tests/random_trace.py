@@ -10,11 +10,12 @@ from snapshots import WRITERS
 sys.path.append(str(WRITERS))
 
 import cs_etm_packets as packets  # noqa: E402
-from cs_etm_board import CPUS, Board, Setup, kernel_counter  # noqa: E402
+from cs_etm_board import CPUS, TICK, ZERO, Board, Setup  # noqa: E402
+from cs_etm_file import Recording  # noqa: E402
 from cs_etm_program import LIBRARY_BASE, Program  # noqa: E402
 from cs_etm_thread import Thread  # noqa: E402
 
-CONFIGR_CCI, CONFIGR_RS = 1 << 4, 1 << 12
+CONFIGR_RS = 1 << 12
 RETURN_STACK, SPECULATION = 16, 8
 COMMIT, MISPREDICT_LAST = 0x2d, b"\x30"
 UNMAPPED = 0x7000_0000
@@ -34,6 +35,7 @@ class Kind:
     damage: int = 0
     aarch32: int = 0
     bursts: int = 300
+    cpus: int = CPUS
 
 
 def program(pick, name, **options):
@@ -173,20 +175,19 @@ class Wanderer:
 
 
 def write(folder, kind, seed):
-    """perf.data, and the programs that it needs. Returns the board."""
+    """perf.data, and the programs that it needs."""
     pick = random.Random(seed)
     board = Board(folder, replace(kind.setup, stamps_cycles=kind.cycles))
-    board.recording = type(board.recording)([etm._replace(
+    board.recording = Recording([etm._replace(
         configr=etm.configr | CONFIGR_RS * kind.return_stack,
         idr8=SPECULATION * kind.speculates) for etm in board.recording.etms],
         kind.setup.per_thread)
-    board.recording.describe(20, 7_000_000_000)
-    assert kernel_counter(7_000_000_020) == 1
+    board.recording.describe(TICK, ZERO)
 
     libraries = [program(pick, f"lib{n}_", base=LIBRARY_BASE) for n in range(2)]
     threads = [Wanderer(pick, kind, Thread.start(
         board, program(pick, f"main{cpu}_"), cpu))
-        for cpu in range(1 if kind.setup.per_thread else CPUS)]
+        for cpu in range(1 if kind.setup.per_thread else kind.cpus)]
 
     for _ in range(kind.bursts):
         one = pick.choice(threads)
@@ -203,7 +204,8 @@ def write(folder, kind, seed):
             for each in threads:
                 each.stop()
                 each.thread.block()
-            for each, cpu in zip(threads, pick.sample(range(CPUS), CPUS)):
+            for each, cpu in zip(threads,
+                                 pick.sample(range(kind.cpus), kind.cpus)):
                 each.thread.wake(cpu)
         elif event == 2:
             one.thread.drain()
@@ -212,4 +214,3 @@ def write(folder, kind, seed):
         each.stop()
         each.thread.exit()
     board.save()
-    return board

@@ -106,6 +106,7 @@ def test_tracing_goes_on_after_each_loss(debug, terms, target):
         said = debug.run(f"""taskset -c 1 busy 1000000000 >&- 2>&- & busy=$!
             perf.stock record -N -o /tmp/lossy -e cs_etm/{terms}/u {target} \\
                 {SMALL} &
+            await 'grep -q perf $D/*/sink_user'
             for n in {{1..12}}; do
                 grep -q perf $D/*/sink_user; sleep 0.005
             done

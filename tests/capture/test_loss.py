@@ -50,13 +50,12 @@ def test_stock_linux_overflows(boot):
 
 def test_overflows_are_counted(lab, slow_bus):
     before = lab.count("etm*:overflows")
-    lab.record("-e cs_etm//u -C 1 taskset -c 1 busy 100000")
+    lab.record("-e cs_etm//u -C 1 taskset -c 1 "
+               "sh -c 'for n in 1 2 3 4; do busy 20000; sleep 0.05; done'")
     count = lab.count("etm*:overflows") - before
     errors = lab.perf("script", "--itrace=e")
     seen = errors.stdout.count("the ETM overflowed")
-    # One at the very end of an AUX record has no packet after it.
-    assert 1000 < count - lab.perf("report", "-D").stdout.count(
-        "PERF_RECORD_AUX ") <= seen <= count
+    assert seen == count > 1000
     for said in (errors.stderr, lab.perf("report", "--stdio").stderr):
         assert re.search(rf"lost {seen} times \(CPU 1: {seen}\): the ETM "
                          "overflowed", said)

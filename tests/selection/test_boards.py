@@ -9,7 +9,7 @@ import pytest
 
 from harness import TOP, Failure
 from harness.running import board
-from lab import BASE, deformat, order, steps, tour
+from lab import BASE, NO_DEVLINK, deformat, order, steps, tour
 
 with (TOP / "tests/data/boards.tsv").open() as file:
     BOARDS = {row["board"].split("/")[-1][:-4]: row
@@ -166,7 +166,7 @@ def chain(length):
 
 @pytest.mark.slow
 def test_a_chain_of_2048_devices(boot, own_board):
-    with boot(own_board(chain(2048))) as lab:
+    with boot(own_board(chain(2048)), append=NO_DEVLINK) as lab:
         lab.record("-e cs_etm//u --per-thread call-order abc")
         assert lab.calls() == ["abc"]
 

@@ -13,7 +13,7 @@ from harness.fetching import sources
 from harness.patches import series
 from harness.running import board
 from harness.running.guest import Lost
-from lab import BASE, HARSH, steps, tour
+from lab import BASE, NO_DEVLINK, steps, tour
 
 SM8150 = "arch/arm64/boot/dts/qcom/sm8150-hdk.dts"
 DRIVERS = [f"coresight-{name}" for name in
@@ -43,8 +43,7 @@ def check(lab, choices):
 
 @pytest.mark.parametrize("name", CHOICES)
 def test_an_invented_board(boot, name):
-    # With fw_devlink, the ladder never boots.
-    with boot(name, harsh=HARSH and name != "ladder") as lab:
+    with boot(name, append=NO_DEVLINK * (name == "ladder")) as lab:
         check(lab, CHOICES[name])
 
 

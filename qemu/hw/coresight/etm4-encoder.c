@@ -187,6 +187,15 @@ void etm4_encoder_init(Etm4Encoder *e, const Etm4Options *options)
     };
 }
 
+void etm4_encode_recovery(Etm4Encoder *e)
+{
+    if (e->need_overflow) {
+        put_header(e, PKT_EXTENSION);
+        put(e, EXTENSION_OVERFLOW);
+    }
+    e->need_overflow = false;
+}
+
 bool etm4_encode_open(Etm4Encoder *e, uint64_t start, Etm4Context context,
                       bool ends_in_exception)
 {
@@ -200,10 +209,7 @@ bool etm4_encode_open(Etm4Encoder *e, uint64_t start, Etm4Context context,
     context.vmid = e->options.vmid ? context.vmid : 0;
     send_context = restart || memcmp(&context, &e->context, sizeof(context));
 
-    if (e->need_overflow) {
-        put_header(e, PKT_EXTENSION);
-        put(e, EXTENSION_OVERFLOW);
-    }
+    etm4_encode_recovery(e);
     if (sync) {
         put_sync(e);
     }
@@ -224,7 +230,7 @@ bool etm4_encode_open(Etm4Encoder *e, uint64_t start, Etm4Context context,
         put_address(e, start);
     }
 
-    e->need_overflow = e->need_sync = e->need_trace_on = false;
+    e->need_sync = e->need_trace_on = false;
     e->need_address = e->may_pop = false;
     return send_context;
 }

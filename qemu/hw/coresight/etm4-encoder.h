@@ -98,6 +98,8 @@ void etm4_encode_timestamp(Etm4Encoder *e, uint64_t time);
 /* Execution goes on untraced: by choice, or for want of room. */
 void etm4_encode_gap(Etm4Encoder *e);
 void etm4_encode_overflow(Etm4Encoder *e);
+/* The FIFO has room again, so an overflow can be told of. */
+void etm4_encode_recovery(Etm4Encoder *e);
 
 /* Put the pending atoms in a packet. */
 void etm4_encoder_flush(Etm4Encoder *e);

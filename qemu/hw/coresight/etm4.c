@@ -211,6 +211,8 @@ void etm4_write(CoreSightDevice *dev, hwaddr offset, uint64_t value,
             return;
         }
         if (was_enabled) {
+            /* Trace from a real Juno can end with an Overflow packet. */
+            etm4_encode_recovery(&s->encoder);
             s->busy_reads = s->fault_drain_reads;
         } else {
             etm4_start(s);
