@@ -30,17 +30,16 @@ def folder(tmp_path_factory):
     return folder
 
 
-def on_a_terminal(folder, *elsewhere):
-    """What appears there of a slow decode, some of whose streams go elsewhere"""
+def on_a_terminal(folder, rest="", pager="cat"):
+    """What appears there of a slow decode, with the rest of a command line"""
     dawdle = native.build("dawdle", "-shared", "-fPIC",
                           f"-I{sources.linux(BASE)}/tools/perf/include")
     ours, theirs = pty.openpty()
     with subprocess.Popen(
-            [our_perf(), "script", *SAMPLES, "--symfs", folder, "--dlfilter",
-             dawdle], cwd=folder, env={"HOME": str(folder), "PAGER": "cat"},
-            start_new_session=True, stdin=theirs,
-            **{name: subprocess.DEVNULL if name in elsewhere else theirs
-               for name in ("stdout", "stderr")},
+            ["bash", "-o", "pipefail", "-c", f'"$@" {rest}', "-", our_perf(),
+             "script", *SAMPLES, "--symfs", folder, "--dlfilter", dawdle],
+            cwd=folder, env={"HOME": str(folder), "PAGER": pager},
+            start_new_session=True, stdin=theirs, stdout=theirs, stderr=theirs,
             preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0)) as perf:
         os.close(theirs)
         shown = b""
@@ -53,19 +52,21 @@ def on_a_terminal(folder, *elsewhere):
 
 
 def test_the_bar_grows_and_is_erased(folder):
-    shown = on_a_terminal(folder, "stdout")
+    shown = on_a_terminal(folder, ">/dev/null")
     steps = list(map(int, BAR.findall(shown)))
     assert steps == sorted(steps) and steps[0] < steps[-1] <= 100
     assert BAR.sub(b"", shown).startswith(ERASE + b"cs_etm: ")
 
 
-def test_the_bar_keeps_out_of_the_samples(folder):
-    shown = on_a_terminal(folder)
+@pytest.mark.parametrize("rest, pager", [
+    ("", "cat"), ("", "tee"), ("| tee", "cat")])
+def test_the_bar_keeps_out_of_the_samples(folder, rest, pager):
+    shown = on_a_terminal(folder, rest, pager)
     assert shown.count(b"\n") > 1000 and not BAR.search(shown)
 
 
 def test_no_bar_if_messages_go_elsewhere(folder):
-    assert not on_a_terminal(folder, "stdout", "stderr")
+    assert not on_a_terminal(folder, "&>/dev/null")
 
 
 def test_a_pipe_is_kept_in_a_temporary_file(folder, tmp_path):

@@ -4,6 +4,7 @@
 import os
 import random
 import re
+import struct
 import subprocess
 
 import pytest
@@ -14,7 +15,7 @@ import snapshots
 from harness import TOP
 from harness.fetching import sources
 from lab import BASE, opencsd_perf, our_perf
-from random_trace import Kind, Setup, packets
+from random_trace import Board, Kind, Program, Setup, Thread, packets
 
 FIELDS = "-F comm,tid,cpu,period,event,ip,dso"
 TIMED = f"--ns {FIELDS},time"
@@ -27,7 +28,9 @@ JOBS = [
     "script --itrace=i211ig8 {fields}",
     "script --itrace=e",
     "report --stdio -n --sort comm,cpu,dso,sym",
-    "report --stdio -n --itrace=b --sort time,sym --time-quantum 100us",
+    # A key may be cut short.
+    "report --stdio -n --itrace=b --sort ti,sym --time-quantum 100us",
+    "report --stdio -n --hierarchy --sort pid,sym",
 ]
 OWN_CLOCK = Setup(clock=lambda time: (time - 10**9) // 13, ts_source=0)
 # The quick decoder needs no help with these.
@@ -93,6 +96,54 @@ def test_random_flow(tmp_path, name, seeds):
             assert not helped
         if kind.damage or kind.aarch32:
             assert helped
+
+
+def test_a_report_has_the_name_from_after_an_exec(tmp_path):
+    code = "main: nop; bl work; loop 50 main; svc; b main; work: ret"
+    board = Board(tmp_path)
+    thread = Thread.start(board, Program("before", code), 2)
+    thread.run()
+    thread.sleep(0)
+    thread.exec(Program("after", code))
+    thread.run()
+    thread.exit()
+    board.save()
+    for options in ([], ["--cpu=2"]):
+        lines, _ = says(our_perf(), "report --stdio -q --sort pid --symfs",
+                        tmp_path, *options, cwd=tmp_path)
+        assert lines[0].split() == [b"100.00%", b"%d:after" % thread.tid]
+
+
+def test_thumb_code_is_read_while_later_trace_is_searched(tmp_path):
+    """Each new name has the decoder search its piece of trace first."""
+    board = Board(tmp_path, Setup(raw=True))
+    program = Program("thumb", "main: nop 8; svc; b main")
+    thread, start = Thread.start(board, program), program.labels["main"]
+    # nop.w; nop; nop.w; nop; b.n main
+    code = struct.pack("<7H", *[0xf3af, 0x8000, 0xbf00] * 2, 0xe7f8)
+    (tmp_path / "thumb").write_bytes(
+        program.image().replace(program.code[:len(code)], code, 1))
+    # An address in Thumb code, and a context in AArch32 with its thread
+    in_thumb = struct.pack("<BBHBBI", 0x83, start >> 1 & 0x7f,
+                           start >> 8 & 0xffff, start >> 24, 0xa0, thread.tid)
+    thread.run()
+    for number in range(300):
+        thread.drain()
+        board.recording.comm(
+            snapshots.data.Origin(thread.tid, thread.tid, 0, board.now),
+            f"name{number}")
+        board.now += 50_000
+        board.sync(0)
+        board.send(0, packets.TRACE_ON + in_thumb)
+        for _ in range(4):
+            board.stamp(0)
+            board.send(0, packets.TAKEN * 96)
+            board.now += 10_000
+    thread.exit()
+    board.save()
+    for _ in range(4):
+        assert compare("script --itrace=i7i -F ip,insn --symfs", tmp_path,
+                       cwd=tmp_path) > 80_000
 
 
 def test_what_is_injected(tmp_path):

@@ -17,6 +17,7 @@
 #include <linux/zalloc.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -216,6 +217,7 @@ struct cs_etm_ahead *cs_etm_ahead__start(unsigned int nr_streams, cs_etm_fill_t 
 {
 	struct cs_etm_ahead *ahead = zalloc(sizeof(*ahead) + nr_streams * sizeof(struct stream));
 	unsigned int wanted = min_t(unsigned int, nr_streams, MAX_HELPERS);
+	sigset_t all, before;
 	cpu_set_t cpus;
 
 	if (!ahead)
@@ -237,6 +239,10 @@ struct cs_etm_ahead *cs_etm_ahead__start(unsigned int nr_streams, cs_etm_fill_t 
 	if (!sched_getaffinity(0, sizeof(cpus), &cpus))
 		wanted = min(wanted, CPU_COUNT(&cpus) - 1U);
 
+	/* The tool's handlers expect to run on its own thread. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
+
 	mutex_lock(&ahead->lock);
 	while (ahead->nr_helpers < wanted &&
 	       !pthread_create(&ahead->helpers[ahead->nr_helpers], NULL, help, ahead))
@@ -245,6 +251,7 @@ struct cs_etm_ahead *cs_etm_ahead__start(unsigned int nr_streams, cs_etm_fill_t 
 		cond_wait(&ahead->changed, &ahead->lock);
 	mutex_unlock(&ahead->lock);
 
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	cs_etm_ahead__hold(ahead, true);
 	return ahead;
 }

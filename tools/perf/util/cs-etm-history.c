@@ -556,6 +556,28 @@ bool cs_etm_life__may_start_at(const struct cs_etm_life *life, u64 address)
 	return map && address >= map__start(map) && address < map__end(map);
 }
 
+/* Give each thread the name that the records left it with. */
+int cs_etm_history__restore_names(struct cs_etm_history *history)
+{
+	const struct cs_etm_task *task;
+	struct int_node *node;
+	struct thread *thread;
+	int err = 0;
+
+	intlist__for_each_entry(node, history->tasks) {
+		task = node->priv;
+		if (!task || !task->last->name[0])
+			continue;
+
+		thread = machine__find_thread(history->machine, -1, node->i);
+		if (!err && thread && strcmp(task->last->name, thread__comm_str(thread)))
+			err = thread__set_comm(thread, task->last->name, 0);
+		thread__put(thread);
+	}
+
+	return err;
+}
+
 int cs_etm_history__init(struct cs_etm_history *history, struct machine *machine)
 {
 	history->machine = machine;

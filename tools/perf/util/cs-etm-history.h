@@ -103,6 +103,7 @@ void cs_etm_history__exit(struct cs_etm_history *history);
 int cs_etm_history__note(struct cs_etm_history *history, const union perf_event *event,
 			 const struct perf_sample *sample);
 int cs_etm_history__catch_up(struct cs_etm_history *history);
+int cs_etm_history__restore_names(struct cs_etm_history *history);
 u64 cs_etm_history__time(const struct cs_etm_history *history, u64 tick);
 u64 cs_etm_history__tick(const struct cs_etm_history *history, u64 time);
 bool cs_etm_history__has_change(const struct cs_etm_history *history, struct cs_etm_span span);

@@ -3,15 +3,17 @@
  * Showing how far a long decode has come
  *
  * perf's own bar is for its browsers. Elsewhere this one is drawn, on a terminal
- * only, and never among the tool's output. A pager takes standard error as well,
- * but leaves the terminal alone until it has something to show.
+ * only, and never among the tool's output. A pager, or whatever else reads that
+ * output, may use the terminal at any time once it has been given some.
  */
 
 #include <linux/kernel.h>
 #include <linux/time64.h>
 #include <subcmd/pager.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "auxtrace.h"
 #include "cs-etm-progress.h"
 #include "debug.h"
 #include "time-utils.h"
@@ -24,8 +26,10 @@
 #define INTERVAL	(100 * NSEC_PER_MSEC)
 
 /* @progress->total must have been set. */
-void cs_etm_progress__start(struct cs_etm_progress *progress, bool prints_samples)
+void cs_etm_progress__start(struct cs_etm_progress *progress, const struct itrace_synth_opts *opts)
 {
+	struct stat out, err;
+
 	if (!progress->total)
 		return;
 
@@ -35,11 +39,18 @@ void cs_etm_progress__start(struct cs_etm_progress *progress, bool prints_sample
 	}
 
 	/* With -v, there would be messages among it. */
-	if (verbose || !(pager_in_use() || isatty(STDERR_FILENO)))
+	if (verbose || fstat(STDOUT_FILENO, &out) || fstat(STDERR_FILENO, &err))
+		return;
+
+	/* The pager takes standard error too, if that was a terminal. */
+	if (pager_in_use() ? err.st_dev != out.st_dev || err.st_ino != out.st_ino :
+			     !isatty(STDERR_FILENO))
 		return;
 
 	progress->terminal = fopen("/dev/tty", "we");
-	progress->shared = prints_samples && (pager_in_use() || isatty(STDOUT_FILENO));
+	progress->piped = S_ISFIFO(out.st_mode) || S_ISSOCK(out.st_mode);
+	progress->shared = opts->inject ? progress->piped :
+			   opts->default_no_sample && (progress->piped || isatty(STDOUT_FILENO));
 	progress->next = rdclock() + DELAY;
 }
 
@@ -49,7 +60,7 @@ void cs_etm_progress__update(struct cs_etm_progress *progress)
 
 	if (progress->ui.total)
 		ui_progress__update(&progress->ui, done - progress->ui.curr);
-	if (progress->printed && pager_in_use())
+	if (progress->printed && progress->piped)
 		cs_etm_progress__finish(progress);
 	if (!progress->terminal)
 		return;

@@ -11,6 +11,8 @@
 
 #include "ui/progress.h"
 
+struct itrace_synth_opts;
+
 /**
  * struct cs_etm_progress - a bar in the browser, or else on a line of the terminal
  * @total:	The bytes of trace that are to be decoded.
@@ -18,8 +20,9 @@
  * @ui:		The browser's bar, if its total is set.
  * @terminal:	Where to draw, if anywhere.
  * @next:	The time before which nothing is drawn.
- * @shared:	The tool prints its samples on the same terminal.
- * @printed:	It may have done so since the last update.
+ * @piped:	Another program reads the tool's output.
+ * @shared:	The samples may come out on the same terminal.
+ * @printed:	One may have done so since the last update.
  * @drawn:	The line has the bar on it.
  */
 struct cs_etm_progress {
@@ -27,10 +30,10 @@ struct cs_etm_progress {
 	struct ui_progress ui;
 	FILE *terminal;
 	u64 next;
-	bool shared, printed, drawn;
+	bool piped, shared, printed, drawn;
 };
 
-void cs_etm_progress__start(struct cs_etm_progress *progress, bool prints_samples);
+void cs_etm_progress__start(struct cs_etm_progress *progress, const struct itrace_synth_opts *opts);
 void cs_etm_progress__update(struct cs_etm_progress *progress);
 void cs_etm_progress__erase(struct cs_etm_progress *progress);
 void cs_etm_progress__finish(struct cs_etm_progress *progress);

@@ -8,6 +8,7 @@
  */
 
 #include <errno.h>
+#include <fcntl.h>
 #include <internal/lib.h>
 #include <limits.h>
 #include <linux/kernel.h>
@@ -53,7 +54,7 @@ static int create(struct cs_etm_spool *spool)
 	int fd, err = 0;
 
 	scnprintf(path, sizeof(path), "%s/perf-cs-etm-XXXXXX", folder());
-	fd = mkstemp(path);
+	fd = mkostemp(path, O_CLOEXEC);
 	if (fd < 0)
 		return fail();
 
@@ -74,8 +75,10 @@ static int copy_trace(struct cs_etm_spool *spool, struct perf_data *from, u64 le
 
 	for (; left; left -= size) {
 		size = min_t(u64, left, sizeof(bytes));
-		if (perf_data__read(from, bytes, size) != (ssize_t)size)
+		if (perf_data__read(from, bytes, size) != (ssize_t)size) {
+			pr_err("cs_etm: the recording is cut short, in the middle of its trace.\n");
 			return -EIO;
+		}
 		if (!fwrite(bytes, size, 1, spool->file))
 			return fail();
 	}

@@ -7,6 +7,7 @@ Each round of each thread has an overflow, which shows if it was decoded.
 
 from dataclasses import replace
 
+import cs_etm_packets as packets
 import cs_etm_script as script
 from cs_etm_board import Board, Setup
 from cs_etm_case import PER_CPU, Case
@@ -60,6 +61,30 @@ class Scope(Case):
                     [step for step in shown if start <= step.time <= end])
                 self.assertEqual(self.decoded(board), ROUNDS * THREADS)
                 self.assertLess(self.decoded(board, option), ROUNDS)
+
+    def test_kernel_trace_with_no_timestamp(self) -> None:
+        spinner = Program("spinner", "main: nop; svc; spin: nop 2; b spin")
+        board = self.board()
+        thread = Thread.start(board, spinner)
+        thread.run()
+        for stamped in (True, True, False, True):
+            board.now += 10 * SLEEP
+            thread.drain()
+            board.sync(0)
+            board.send(0, packets.TRACE_ON + packets.context(
+                spinner.labels["spin"], 1, thread.tid))
+            if stamped:
+                board.stamp(0)
+            board.send(0, packets.TAKEN)
+        thread.exit()
+        board.save()
+
+        times = [step.time for step in script.steps(board)]
+        self.assertEqual(times, sorted(times))
+        for time in set(times):
+            option = f"--time={seconds(time)},{seconds(time + 1)}"
+            self.assertEqual(len(script.steps(board, "i1i", option)),
+                             times.count(time))
 
     def test_cpu_and_thread(self) -> None:
         for name, setup in PER_CPU.items():
