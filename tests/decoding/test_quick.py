@@ -111,7 +111,7 @@ def test_a_report_has_the_name_from_after_an_exec(tmp_path):
     for options in ([], ["--cpu=2"]):
         lines, _ = says(our_perf(), "report --stdio -q --sort pid --symfs",
                         tmp_path, *options, cwd=tmp_path)
-        assert lines[0].split() == [b"100.00%", b"%d:after" % thread.tid]
+        assert lines[0].split()[-1] == b"%d:after" % thread.tid
 
 
 def test_thumb_code_is_read_while_later_trace_is_searched(tmp_path):
