@@ -22,12 +22,13 @@ Part = tuple[int, int, bytes]
 
 
 def kernel_code(kcore: Path) -> Iterator[Part]:
+    """The kernel's text is there twice."""
     data = kcore.read_bytes()
     table, = struct.unpack_from("<Q", data, 32)
     size, count = struct.unpack_from("<HH", data, 54)
-    for at in range(table, table + size * count, size):
-        kind, _, offset, address, _, length = struct.unpack_from("<II4Q", data,
-                                                                 at)
+    for kind, _, offset, address, _, length in {
+            struct.unpack_from("<II4Q", data, at)
+            for at in range(table, table + size * count, size)}:
         if kind == PT_LOAD:
             yield CODE, address, data[offset:offset + length]
 

@@ -6,12 +6,13 @@
  * them, in the order that it would with no help, and decodes too when it has to wait.
  *
  * Little of perf is safe for threads, so one lock protects all of it. The main thread
- * holds that while it makes samples. The quick decoder seldom needs it, as it mostly uses
- * only its own stream and what no longer changes. Another lock is for what is here. No
- * thread has both.
+ * holds that while it makes samples, and gives way between two packets. The quick decoder
+ * seldom needs it, as it mostly uses only its own stream and what no longer changes.
+ * Another lock is for what is here. No thread has both.
  */
 
 #include <errno.h>
+#include <linux/compiler.h>
 #include <linux/kernel.h>
 #include <linux/list.h>
 #include <linux/zalloc.h>
@@ -28,7 +29,9 @@
 /* More would only wait for the lock. */
 #define MAX_HELPERS	7
 /* The batches that the streams may be ahead by, between them. Each has at least two. */
-#define MAX_BATCHES	24
+#define MAX_BATCHES	48
+/* perf's lock mostly comes free in less time than a thread takes to sleep and wake. */
+#define TRIES		200
 
 struct batch {
 	struct list_head node;
@@ -55,6 +58,9 @@ struct stream {
 struct cs_etm_ahead {
 	/* For all of perf that is not here */
 	struct mutex perf_lock;
+	/* Held by the thread that is next to have that, which sets @wanted meanwhile */
+	struct mutex turn;
+	bool wanted;
 	/* For what follows */
 	struct mutex lock;
 	/* A batch has been made or used, or a helper has started or is to stop. */
@@ -200,16 +206,42 @@ int cs_etm_ahead__next(struct cs_etm_ahead *ahead, unsigned int nr,
 	return ret;
 }
 
+static void NO_THREAD_SAFETY_ANALYSIS lock_soon(struct mutex *mutex)
+{
+	for (int i = 0; i < TRIES; i++) {
+		if (mutex_trylock(mutex))
+			return;
+		sched_yield();
+	}
+
+	mutex_lock(mutex);
+}
+
 /* Take perf's lock or let it go. With no helpers, or no @ahead, there is no need. */
 void NO_THREAD_SAFETY_ANALYSIS cs_etm_ahead__hold(struct cs_etm_ahead *ahead, bool hold)
 {
 	if (!ahead || !ahead->nr_helpers)
 		return;
 
-	if (hold)
-		mutex_lock(&ahead->perf_lock);
-	else
+	if (!hold) {
 		mutex_unlock(&ahead->perf_lock);
+		return;
+	}
+
+	lock_soon(&ahead->turn);
+	WRITE_ONCE(ahead->wanted, true);
+	lock_soon(&ahead->perf_lock);
+	WRITE_ONCE(ahead->wanted, false);
+	mutex_unlock(&ahead->turn);
+}
+
+/* If a thread is waiting for perf's lock, lend it. */
+void cs_etm_ahead__give_way(struct cs_etm_ahead *ahead)
+{
+	if (READ_ONCE(ahead->wanted)) {
+		cs_etm_ahead__hold(ahead, false);
+		cs_etm_ahead__hold(ahead, true);
+	}
 }
 
 /* Returns with perf's lock. No stream is decoded before the first is asked for. */
@@ -224,6 +256,7 @@ struct cs_etm_ahead *cs_etm_ahead__start(unsigned int nr_streams, cs_etm_fill_t 
 		return NULL;
 
 	mutex_init(&ahead->perf_lock);
+	mutex_init(&ahead->turn);
 	mutex_init(&ahead->lock);
 	cond_init(&ahead->changed);
 	INIT_LIST_HEAD(&ahead->spares);
@@ -278,6 +311,7 @@ void cs_etm_ahead__stop(struct cs_etm_ahead *ahead)
 
 	cond_destroy(&ahead->changed);
 	mutex_destroy(&ahead->lock);
+	mutex_destroy(&ahead->turn);
 	mutex_destroy(&ahead->perf_lock);
 	free(ahead);
 }

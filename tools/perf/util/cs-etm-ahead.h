@@ -22,6 +22,7 @@ struct cs_etm_ahead *cs_etm_ahead__start(unsigned int nr_streams, cs_etm_fill_t 
 int cs_etm_ahead__next(struct cs_etm_ahead *ahead, unsigned int stream,
 		       struct cs_etm_packet_queue **queue);
 void cs_etm_ahead__hold(struct cs_etm_ahead *ahead, bool hold);
+void cs_etm_ahead__give_way(struct cs_etm_ahead *ahead);
 void cs_etm_ahead__stop(struct cs_etm_ahead *ahead);
 
 #endif
