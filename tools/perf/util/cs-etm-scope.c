@@ -14,6 +14,8 @@
 #include "auxtrace.h"
 #include "cs-etm-clock.h"
 #include "cs-etm-scope.h"
+#include "evlist.h"
+#include "evsel.h"
 #include "intlist.h"
 #include "machine.h"
 #include "perf.h"
@@ -130,6 +132,19 @@ bool cs_etm_scope__has(const struct cs_etm_scope *scope, const struct cs_etm_tim
 		return false;
 
 	return !scope->tids || has_thread(scope, history, span, cpu);
+}
+
+/* If user space was not traced, the search for a program's start would read to the end. */
+bool cs_etm_scope__has_user(struct evlist *evlist, u32 pmu_type)
+{
+	struct evsel *evsel;
+
+	evlist__for_each_entry(evlist, evsel) {
+		if (evsel->core.attr.type == pmu_type && !evsel->core.attr.exclude_user)
+			return true;
+	}
+
+	return false;
 }
 
 void cs_etm_scope__exit(struct cs_etm_scope *scope)

@@ -9,6 +9,7 @@
 #include "cs-etm-timeline.h"
 
 struct cs_etm_clock;
+struct evlist;
 struct itrace_synth_opts;
 struct perf_time_interval;
 
@@ -34,6 +35,7 @@ int cs_etm_scope__narrow(struct cs_etm_scope *scope, const struct itrace_synth_o
 			 struct cs_etm_history *history, const struct cs_etm_clock *clock);
 bool cs_etm_scope__has(const struct cs_etm_scope *scope, const struct cs_etm_timeline *timeline,
 		       u32 nr, int cpu);
+bool cs_etm_scope__has_user(struct evlist *evlist, u32 pmu_type);
 void cs_etm_scope__exit(struct cs_etm_scope *scope);
 
 #endif
