@@ -48,7 +48,8 @@ def listings(folder, printed):
         words = shlex.split(line)
         subprocess.run(words, cwd=folder, check=True, timeout=120)
         out = (folder / words[-1]).read_text()
-        assert not re.search(r"(?i)OCSD_ERR|Error|Warn|Fail|BAD_", out)
+        bad = re.search(r"(?i)OCSD_ERR|Error|Warn|Fail|BAD_", out)
+        assert not bad, out[max(bad.start() - 2000, 0):bad.end() + 500]
         found[words[words.index("-src_name") + 1]] = out
     return found
 

@@ -94,6 +94,17 @@ def test_what_a_link_lets_through(start, name, offset, value, passes):
     assert list(etr_trace(hw)) == ([ID] if passes else [])
 
 
+def test_a_flush_adds_nothing_wherever_in_a_frame_it_comes(start):
+    hw, traces = start(), []
+    send(hw)
+    for writes in range(1, 16):
+        hw.etr[FFCR] = 0
+        run_etr(hw)
+        send(hw, writes)
+        traces.append(etr_trace(hw)[ID])
+        assert traces[-1].endswith(traces[0])
+
+
 def test_an_etf_keeps_its_newest_trace(start):
     hw = start()
     hw.etf[CTL], hw.etf[MODE], hw.etf[CTL] = 0, 0, 1

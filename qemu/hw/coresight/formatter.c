@@ -65,21 +65,25 @@ void coresight_format(CoreSightFormatter *f, uint8_t id, const uint8_t *data,
     }
 }
 
+static void pad(CoreSightFormatter *f)
+{
+    put_id(f, NULL_ID);
+    while (f->length) {
+        put(f, 0);
+    }
+}
+
 void coresight_format_flush(CoreSightFormatter *f)
 {
     if (f->length) {
-        put_id(f, NULL_ID);
-    }
-    while (f->length) {
-        put(f, 0);
+        pad(f);
     }
 }
 
 void coresight_format_null_frame(CoreSightFormatter *f)
 {
     if (f->used) {
-        put_id(f, NULL_ID);
-        coresight_format_flush(f);
+        pad(f);
     }
     f->used = false;
 }
