@@ -11,7 +11,7 @@
 
 #include "cs-etm-quick.h"
 
-static void for_each_flow(struct cs_etm_quick *quick, void (*call)(struct cs_etm_flow *flow))
+static void tell_flows(struct cs_etm_quick *quick, void (*call)(struct cs_etm_flow *flow))
 {
 	for (int id = 0; id < CS_ETM_TRACE_IDS; id++) {
 		if (quick->flows[id])
@@ -39,7 +39,7 @@ void cs_etm_quick__begin(struct cs_etm_quick *quick, const u8 *data, size_t size
 {
 	cs_etm_frames__begin(&quick->frames, data, size, index);
 	quick->feeding = false;
-	for_each_flow(quick, cs_etm_flow__begin);
+	tell_flows(quick, cs_etm_flow__begin);
 }
 
 /* Decode until the block has all been read, or the client is full. */
@@ -63,7 +63,7 @@ enum cs_etm_outcome cs_etm_quick__go_on(struct cs_etm_quick *quick)
 			quick->feeding = true;
 			break;
 		case CS_ETM_FRAMES_BARRIER:
-			for_each_flow(quick, cs_etm_flow__break);
+			tell_flows(quick, cs_etm_flow__break);
 			break;
 		case CS_ETM_FRAMES_END:
 			return CS_ETM_DONE;
@@ -77,10 +77,10 @@ enum cs_etm_outcome cs_etm_quick__go_on(struct cs_etm_quick *quick)
 /* Call this when the block is done, for the elements that end it. */
 void cs_etm_quick__end(struct cs_etm_quick *quick)
 {
-	for_each_flow(quick, cs_etm_flow__end);
+	tell_flows(quick, cs_etm_flow__end);
 }
 
 void cs_etm_quick__exit(struct cs_etm_quick *quick)
 {
-	for_each_flow(quick, cs_etm_flow__free);
+	tell_flows(quick, cs_etm_flow__free);
 }
