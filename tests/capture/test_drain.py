@@ -107,6 +107,7 @@ def test_tracing_goes_on_after_each_loss(debug, terms, target):
             perf.stock record -N -o /tmp/lossy -e cs_etm/{terms}/u {target} \\
                 {SMALL} &
             await 'grep -q perf $D/*/sink_user'
+            kill -STOP $!; sleep 1; kill -CONT $!
             for n in {{1..12}}; do
                 grep -q perf $D/*/sink_user; sleep 0.005
             done

@@ -280,15 +280,17 @@ def etr_buffers_are_not_counted(lab):
 @pytest.mark.parametrize("name", [pytest.param(name, marks=this.marks)
                                   for name, this in CASES.items()])
 def test_stock_has_the_fault(boot, name):
+    """A harsh machine hides some of stock's faults, and adds others."""
     this = CASES[name]
+    machine = {"harsh": False, **this.machine}
     if isinstance(this.stock, Crash):
         with (pytest.raises(Lost, match="^the kernel reported") as lost,
-              boot(stock=True, **this.machine) as lab):
+              boot(stock=True, **machine) as lab):
             this.run(lab)
         log = lab.guest.kernel_log.read_text(errors="replace")
         assert re.search(this.stock.pattern, log), lost.value
     else:
-        with boot(stock=True, **this.machine) as lab:
+        with boot(stock=True, **machine) as lab:
             assert this.run(lab) == this.stock
 
 

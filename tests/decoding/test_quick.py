@@ -89,7 +89,8 @@ def test_random_flow(tmp_path, name, seeds):
         fields = FIELDS if kind.setup.per_thread else TIMED
         counts = [compare(job.format(fields=fields), "--symfs", tmp_path,
                           cwd=tmp_path) for job in JOBS]
-        assert counts[0] > 5000 and min(counts) > 5
+        # A damaged timestamp can take up most of the time.
+        assert counts[0] > 5000 and min(counts) > (1 if kind.damage else 5)
 
         helped = handovers("--symfs", tmp_path, cwd=tmp_path)
         if name in PLAIN:
@@ -192,6 +193,10 @@ def write_seeds(folder):
         choices = pick.getrandbits(8) << 2 | form
         (folder / f"seed{number}").write_bytes(choices.to_bytes(2, "little")
                                                + trace)
+    # The first frame names a source at its end, and gives it no byte.
+    (folder / "empty").write_bytes(bytes.fromhex(
+        "3b55 010000000000000000000000 23 00 01 40"
+        "2100020000000000000000000000 0000"))
 
 
 @pytest.mark.parametrize("limit", [

@@ -160,12 +160,20 @@ static bool hand_out(struct cs_etm_frames *frames, struct cs_etm_chunk *chunk)
 	return byte == last;
 }
 
+/* A sync word, or a last source that is given no byte, which is an error to OpenCSD */
+static bool is_special(const struct cs_etm_frames *frames, const u8 *frame)
+{
+	return (u32)load(frame) == SYNC_WORD ||
+	       ((frame[12] & frame[14] & frame[FRAME_DATA] >> 6 & 1) &&
+		frames->wanted[frame[12] >> 1]);
+}
+
 static void read_frames(struct cs_etm_frames *frames, struct cs_etm_chunk *chunk)
 {
 	while (hand_out(frames, chunk)) {
 		read_plain(frames, chunk);
 		if (frames->at == frames->size || chunk->end + FRAME_DATA > CHUNK_LIMIT ||
-		    (u32)load(frames->data + frames->at) == SYNC_WORD)
+		    is_special(frames, frames->data + frames->at))
 			return;
 
 		unpack(frames);
