@@ -58,7 +58,7 @@ class Wanderer:
         self.pick, self.kind, self.thread = pick, kind, thread
         self.board = thread.board
         self.calls, self.atoms = [], []
-        self.addresses, self.stack = [0, 0, 0], []
+        self.addresses, self.stack = [], []
         self.open = False
 
     def send(self, data=b""):
@@ -99,8 +99,8 @@ class Wanderer:
         thread = self.thread
         if not self.board.cpus[thread.cpu].synced:
             self.board.sync(thread.cpu)
-            self.addresses = [0, 0, 0]
-        self.addresses = [thread.pc, *self.addresses[:2]]
+        # The ETM's older addresses may be another thread's.
+        self.addresses = [thread.pc]
         self.stack, self.open = [], True
         self.send(packets.TRACE_ON + packets.context(
             thread.pc, 0, None if self.kind.setup.per_thread else thread.tid))
