@@ -197,6 +197,11 @@ def write_seeds(folder):
     (folder / "empty").write_bytes(bytes.fromhex(
         "3b55 010000000000000000000000 23 00 01 40"
         "2100020000000000000000000000 0000"))
+    # An overflow takes the only context before an exception.
+    (folder / "no context").write_bytes(
+        b"\x34\x03" + packets.sync(False) + packets.context(0, 0, 1) +
+        packets.OVERFLOW + packets.sync(False) + packets.address(0) +
+        packets.exception(packets.IRQ, 0))
 
 
 @pytest.mark.parametrize("limit", [

@@ -61,7 +61,7 @@ struct note {
  * @cut_index:	Its place in the trace.
  * @overflowed:	The trace has not been said to go on since an overflow.
  * @marked:	Timestamps are valid, which for some ETEs is only after a marker.
- * @had_context: The block has had a context.
+ * @had_context: The client has been given a context in this block.
  * @has_context: There has been one since the flow was last not known.
  * @has_address: Likewise, an address.
  * @exception:	The exception that awaits its address.
@@ -140,6 +140,7 @@ static void give(struct cs_etm_flow *flow, const struct note *note)
 		element->has_cc = true;
 	} else if (note->type == OCSD_GEN_TRC_ELEM_PE_CONTEXT) {
 		set_context(&element->context, &note->context);
+		flow->had_context = true;
 		walk->asked = false;
 	} else if (note->type == OCSD_GEN_TRC_ELEM_TRACE_ON) {
 		element->trace_on_reason = flow->overflowed ? TRACE_ON_OVERFLOW : TRACE_ON_NORMAL;
@@ -280,7 +281,6 @@ static bool note_context(struct cs_etm_flow *flow, const struct cs_etm_context *
 		return false;
 
 	add_note(flow, OCSD_GEN_TRC_ELEM_PE_CONTEXT, index, 0)->context = *context;
-	flow->had_context = true;
 	flow->has_context = true;
 	return true;
 }
@@ -313,7 +313,7 @@ static bool follow_exception(struct cs_etm_flow *flow, const struct cs_etm_token
 	if (flow->exception.at_target && !go_to(flow, address->value))
 		return false;
 
-	if (!flow->has_address || !flow->had_context ||
+	if (!flow->has_address || (!flow->has_context && !flow->had_context) ||
 	    !note_walk(flow, cs_etm_walk__to(walk, address->value), index))
 		return false;
 
