@@ -106,7 +106,7 @@ def test_tracing_goes_on_after_each_loss(debug, terms, target):
         said = debug.run(f"""taskset -c 1 busy 1000000000 >&- 2>&- & busy=$!
             perf.stock record -N -o /tmp/lossy -e cs_etm/{terms}/u {target} \\
                 {SMALL} &
-            await 'grep -q perf $D/*/sink_user'
+            await 'find /tmp/lossy -size +200k | grep -q .'
             kill -STOP $!; sleep 1; kill -CONT $!
             for n in {{1..12}}; do
                 grep -q perf $D/*/sink_user; sleep 0.005
@@ -117,7 +117,7 @@ def test_tracing_goes_on_after_each_loss(debug, terms, target):
             kill -INT $!; wait $!; kill $busy; mv /tmp/lossy perf.data
             """, check=False)
         assert "the AUX buffer was full" in debug.perf(
-            "script", "--itrace=e").stdout
+            "script", "--itrace=e").stdout, said.stdout + said.stderr
         assert said.stdout == "on\n"
 
 
