@@ -164,7 +164,7 @@ static bool hand_out(struct cs_etm_frames *frames, struct cs_etm_chunk *chunk)
 static bool is_special(const struct cs_etm_frames *frames, const u8 *frame)
 {
 	return (u32)load(frame) == SYNC_WORD ||
-	       ((frame[12] & frame[14] & frame[FRAME_DATA] >> 6 & 1) &&
+	       ((frame[12] & frame[14] & (frame[FRAME_DATA] >> 6) & 1) &&
 		frames->wanted[frame[12] >> 1]);
 }
 
