@@ -180,14 +180,17 @@ class Lab:
         """Our perf's path in the guest, even in a stock one"""
         return in_guest(perf.build(BASE, stock=False) / "bin/perf")
 
+    def load(self, name):
+        """One of the kernel modules in tests/module/"""
+        module = programs.test_module(BASE, self.guest.machine.debug, name)
+        self.run(f"insmod {in_guest(module)}")
+
     def watch_dma(self):
         """From now on, an ETR's write to a page that the kernel has not mapped
         for trace is a violation. No buffer may exist yet."""
-        module = programs.test_module(BASE, self.guest.machine.debug,
-                                      "dma-watch")
-        self.run(f"""insmod {in_guest(module)}
-            model "*:mapped-pages=$(</sys/module/dma_watch/parameters/table)"
-            """)
+        self.load("dma-watch")
+        self.run("model '*:mapped-pages='"
+                 "$(</sys/module/dma_watch/parameters/table)")
 
     def refusal(self, arguments):
         """What perf record says as it fails"""

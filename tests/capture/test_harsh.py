@@ -142,20 +142,28 @@ def test_a_cpu_goes_offline_and_comes_back(lab):
 
 
 @pytest.mark.on("7.3")
-def test_a_pause_while_the_etm_is_saved(lab):
+@pytest.mark.parametrize("refused", [False, True])
+def test_a_pause_while_the_etm_is_saved(lab, refused):
     """The tracepoint is hit between one CPU PM notifier and the next."""
+    if refused:
+        lab.load("refuse-idle")
     lab.dmesg()
     said = lab.record("""-C 0 -e cs_etm//k \\
         -e notifier:notifier_run/aux-action=resume/ \\
         -e notifier:notifier_run/aux-action=pause/ taskset -c 0 sleep 0.02""")
+    if refused:
+        lab.run("rmmod refuse-idle")
     assert "timed out" not in said.stderr and not lab.dmesg()
 
 
 def test_a_tmc_that_was_left_running_keeps_its_clock(boot):
     with boot("db410c", harsh=True, faults=["etf*:running=1"]) as lab:
         assert lab.show("tmc_etf0/../power/runtime_status") == ["active"]
+        lab.run("rmmod coresight_catu coresight_tmc; modprobe coresight_tmc")
+        assert lab.show("tmc_etf0/../power/runtime_status") == ["active"]
         lab.run("""cat /dev/tmc_etf0
             await 'grep suspended $D/tmc_etf0/../power/runtime_status'""")
+        assert "underflow" not in lab.dmesg()
 
 
 @pytest.mark.parametrize("passthrough", [0, 1])

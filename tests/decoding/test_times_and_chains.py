@@ -3,6 +3,7 @@
 
 import re
 import struct
+from collections import Counter
 from statistics import median
 
 import pytest
@@ -50,6 +51,24 @@ def test_a_new_name_has_its_time(lab, sleeper):
     assert calls(lab, "before|after", *sleeper) == [
         ("sleeper", "before", 1), ("sleeper", "after", 1),
         ("renamed", "after", 1)]
+
+
+def test_time_goes_on_through_an_exec(lab):
+    """Much of the kernel's work comes after the record of the new name."""
+    lab.record("-e cs_etm// --kcore -o exec.data taskset -c 0 /tmp/runs-one")
+    samples, _ = timed(lab, "i10i", "-i", "exec.data")
+    assert len(samples) > 10_000
+    assert max(Counter(time for time, _ in samples).values()) < 500
+
+
+def test_a_hierarchy_adds_up(lab):
+    lab.record("-e cs_etm//u -o two.data /tmp/runs-one /tmp/runs-two")
+    text = lab.perf("report", "--stdio", "--hierarchy", "--sort=comm,sym",
+                    "--symfs=root", "-i", "two.data", symfs=False).stdout
+    # Each row has the same share in all its columns.
+    rows = [set(shares.split()) for shares in re.findall(
+        r"^((?: +[\d.]+%)+) +runs-", text, re.M)]
+    assert len(rows) >= 2 and all(len(shares) == 1 for shares in rows)
 
 
 def test_another_clock_for_the_records(lab):

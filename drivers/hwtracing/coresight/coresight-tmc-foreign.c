@@ -18,6 +18,20 @@
 #include "coresight-priv.h"
 #include "coresight-tmc.h"
 
+/* Keep a TMC that probe found running from losing its trace. */
+void tmc_hold_power(struct tmc_drvdata *drvdata)
+{
+	pm_runtime_get_noresume(drvdata->csdev->dev.parent);
+	atomic_set(&drvdata->holds_power, 1);
+}
+
+/* Undo that, if it was done. The caller is using the TMC, or removing it. */
+void tmc_release_power(struct tmc_drvdata *drvdata)
+{
+	if (atomic_xchg(&drvdata->holds_power, 0))
+		pm_runtime_put_noidle(drvdata->csdev->dev.parent);
+}
+
 /**
  * tmc_claim() - coresight_claim_device(), unless the TMC is running already
  * @drvdata: A TMC that this driver has not enabled.
@@ -26,11 +40,16 @@
  */
 int tmc_claim(struct tmc_drvdata *drvdata)
 {
-	return tmc_is_enabled(drvdata) ? -EBUSY : coresight_claim_device(drvdata->csdev);
+	if (tmc_is_enabled(drvdata))
+		return -EBUSY;
+
+	/* Whatever started it may have stopped it since. */
+	tmc_release_power(drvdata);
+	return coresight_claim_device(drvdata->csdev);
 }
 
 /* Takes *@buf, if it has something to put there. */
-static int tmc_stop_foreign(struct tmc_drvdata *drvdata, char **buf, bool *stopped)
+static int tmc_stop_foreign(struct tmc_drvdata *drvdata, char **buf)
 {
 	struct coresight_device *csdev = drvdata->csdev;
 	int ret;
@@ -60,7 +79,7 @@ static int tmc_stop_foreign(struct tmc_drvdata *drvdata, char **buf, bool *stopp
 	CS_LOCK(drvdata->base);
 
 	coresight_disclaim_device(csdev);
-	*stopped = true;
+	tmc_release_power(drvdata);
 	return ret;
 }
 
@@ -76,7 +95,6 @@ int tmc_take_over(struct tmc_drvdata *drvdata)
 {
 	struct device *dev = drvdata->csdev->dev.parent;
 	char *buf = NULL;
-	bool stopped = false;
 	int ret;
 
 	if (drvdata->config_type != TMC_CONFIG_TYPE_ETR) {
@@ -86,10 +104,7 @@ int tmc_take_over(struct tmc_drvdata *drvdata)
 	}
 
 	pm_runtime_get_sync(dev);
-	ret = tmc_stop_foreign(drvdata, &buf, &stopped);
-	/* Since probe, it has been kept on for the sake of its trace. */
-	if (stopped)
-		pm_runtime_allow(dev);
+	ret = tmc_stop_foreign(drvdata, &buf);
 	pm_runtime_put(dev);
 	kfree(buf);
 

@@ -238,6 +238,15 @@ static u64 largest_error(const struct cs_etm_clock *clock)
 	return error;
 }
 
+/* How far a sample's time is taken to be from the truth, at most */
+u64 cs_etm_clock__error(const struct cs_etm_clock *clock)
+{
+	if (clock->kind < CS_ETM_CLOCK_FITTED)
+		return -1ULL;
+
+	return clock->counts_alike ? ROUNDING : largest_error(clock);
+}
+
 /* Say how good the samples' times are, unless they are as good as the records'. */
 void cs_etm_clock__report(const struct cs_etm_clock *clock)
 {

@@ -66,6 +66,7 @@ void cs_etm_clock__fit(struct cs_etm_clock *clock, bool is_counter);
 u64 cs_etm_clock__between(const struct cs_etm_clock *clock, u64 stamp, u64 after, u64 before);
 u64 cs_etm_clock__earliest(const struct cs_etm_clock *clock, u64 stamp);
 u64 cs_etm_clock__latest(const struct cs_etm_clock *clock, u64 stamp);
+u64 cs_etm_clock__error(const struct cs_etm_clock *clock);
 void cs_etm_clock__report(const struct cs_etm_clock *clock);
 
 #endif

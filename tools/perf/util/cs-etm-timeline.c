@@ -411,9 +411,12 @@ int cs_etm_view__show(struct cs_etm_view *view, struct thread *thread, u64 addre
 	return err;
 }
 
-/* Move an estimate of @time to when the thread had its name, and the mapping at @address. */
+/*
+ * Move @time, which may be out by @error, to when the thread had its name, and the
+ * mapping at @address.
+ */
 u64 cs_etm_view__limit(struct cs_etm_view *view, const struct cs_etm_history *history,
-		       u64 address, u64 time)
+		       u64 address, u64 time, u64 error)
 {
 	struct cs_etm_page *page;
 	u64 begin, end = 0;
@@ -423,11 +426,12 @@ u64 cs_etm_view__limit(struct cs_etm_view *view, const struct cs_etm_history *hi
 
 	page = find_page(view, address);
 	begin = max(page->life->begin, page->mapped.tick);
-	if (page->life->later)
+	if (page->life->later && page->life->later->begin > view->span.after)
 		end = cs_etm_history__time(history, page->life->later->begin);
 
-	if (end)
-		time = min(time, end - 1);
+	/* The kernel goes on with an exec after its record, and that is still the old life. */
+	if (end && time >= end && ((s64)address >= 0 || time - end < error))
+		time = end - 1;
 	if (begin <= view->span.before)
 		time = max(time, cs_etm_history__time(history, begin));
 

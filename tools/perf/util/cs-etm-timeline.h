@@ -109,6 +109,6 @@ struct cs_etm_mapped cs_etm_view__find(struct cs_etm_view *view, u64 address);
 int cs_etm_view__show(struct cs_etm_view *view, struct thread *thread, u64 address,
 		      struct perf_session *inject);
 u64 cs_etm_view__limit(struct cs_etm_view *view, const struct cs_etm_history *history,
-		       u64 address, u64 time);
+		       u64 address, u64 time, u64 error);
 
 #endif
