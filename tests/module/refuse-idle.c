@@ -2,15 +2,19 @@
 /*
  * Refuse to let a CPU lose its power, after CoreSight has saved its state
  *
- * A real driver does that when it has work under way.
+ * A real driver does that when it has work under way. This one refuses every other time,
+ * or an idle CPU would spin.
  */
 
 #include <linux/cpu_pm.h>
 #include <linux/module.h>
+#include <linux/percpu.h>
+
+static DEFINE_PER_CPU(unsigned int, tries);
 
 static int refuse(struct notifier_block *nb, unsigned long cmd, void *v)
 {
-	return cmd == CPU_PM_ENTER ? NOTIFY_BAD : NOTIFY_DONE;
+	return cmd == CPU_PM_ENTER && this_cpu_inc_return(tries) % 2 ? NOTIFY_BAD : NOTIFY_DONE;
 }
 
 static struct notifier_block refuse_nb = {
