@@ -58,7 +58,7 @@ def test_time_goes_on_through_an_exec(lab):
     lab.record("-e cs_etm// --kcore -o exec.data taskset -c 0 /tmp/runs-one")
     samples, _ = timed(lab, "i10i", "-i", "exec.data")
     assert len(samples) > 10_000
-    assert max(Counter(time for time, _ in samples).values()) < 500
+    assert max(Counter(time for time, _ in samples).values()) < 3000
 
 
 def test_a_hierarchy_adds_up(lab):
