@@ -93,8 +93,9 @@ def test_perf_is_killed_while_it_holds(lab):
     """What perf has written to a pipe can be read, though it never finished."""
     assert lab.out(f"""{START}
         start {NOBODY} {RECORD} -o -
-        await is_held; kill -CONT $perf
-        await '[ $(stat -c %s piped) -gt {AREA} ]'; kill -STOP $perf
+        await is_held; enough=$(($(stat -c %s piped) + {4 * AREA}))
+        kill -CONT $perf
+        await '[ $(stat -c %s piped) -gt '$enough' ]'; kill -STOP $perf
         await 'is_held || [ -e status ]'; kill -9 $perf
         await '[ -s status ]'; cat status; cp piped /share/perf.data""") == "0"
     seen = lab.calls(check=False)
