@@ -18,7 +18,8 @@ START = """
         rm -rf /tmp/w; mkdir -m 777 /tmp/w; cd /tmp/w; mkfifo -m 666 go
         "$@" sh -c 'a=$(cat /share/order0) b=$(cat /share/order1)
             echo $PPID $$ >pids; read x <go
-            call-order "$a"; call-order "$b"; echo $? >status' >piped 2>said &
+            call-order "$a"; eval "$between"
+            call-order "$b"; echo $? >status' >piped 2>said &
         job=$!
         await '[ -s pids ]'; read perf shell <pids
         trap 'kill -9 $perf $shell 2>&- || :' EXIT
@@ -92,11 +93,10 @@ def test_a_reader_that_stops(lab):
 def test_perf_is_killed_while_it_holds(lab):
     """What perf has written to a pipe can be read, though it never finished."""
     assert lab.out(f"""{START}
-        start {NOBODY} {RECORD} -o -
-        await is_held; enough=$(($(stat -c %s piped) + {4 * AREA}))
-        kill -CONT $perf
-        await '[ $(stat -c %s piped) -gt '$enough' ]'; kill -STOP $perf
-        await 'is_held || [ -e status ]'; kill -9 $perf
+        between='>half; read x <go' start {NOBODY} {RECORD} -o -
+        kill -CONT $perf; await '[ -e half ]'
+        kill -STOP $perf; echo >go
+        await is_held; kill -9 $perf
         await '[ -s status ]'; cat status; cp piped /share/perf.data""") == "0"
     seen = lab.calls(check=False)
     assert len(seen[0]) > 1000
